@@ -1,5 +1,7 @@
 """The commands, and the one place where an error becomes a message and an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -48,7 +50,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(), _stopping_cleanly(), showing_progress():
+        with (
+            warnings.catch_warnings(),
+            _stopping_cleanly(),
+            _collecting_rarely(),
+            showing_progress(),
+        ):
             warnings.showwarning = _show_warning
             app(tokens, exit_on_error=False, print_error=False, result_action="return_value")
             sys.stdout.flush()
@@ -73,6 +80,18 @@ def _fail(message: object, status: int) -> int:
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
     say(f"warning: {message}")
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Searching the imported libraries for garbage, in a run and at its exit, is time lost."""
+    previous = gc.get_threshold()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*previous)
 
 
 @contextmanager

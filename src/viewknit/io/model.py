@@ -125,11 +125,18 @@ def _encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, np.ndarray):
         # Ids and classes of other types, such as dates, are kept as their text.
         items = value if value.dtype.kind == "O" else pd.Index(value)
+        if _all_scalars(items):
+            return {"objects": list(items)}
         return {"objects": each(i if _is_plain(i) else str(i) for i in items)}
     if dataclasses.is_dataclass(value) and type(value) in RECORDS.values():
         fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return {"record": type(value).__name__, "fields": _encode(fields, arrays)}
     raise InputError(f"a model file cannot hold a {type(value).__name__}")
+
+
+def _all_scalars(items: Any) -> bool:
+    """Whether JSON holds them as they are, so that a million ids need no visit one by one."""
+    return set(map(type, items)) <= {str, int, float, bool, type(None)}
 
 
 def _is_plain(item: Any) -> bool:
@@ -139,7 +146,7 @@ def _is_plain(item: Any) -> bool:
 def _decode(node: Any, arrays: dict[str, np.ndarray]) -> Any:
     match node:
         case list():
-            return [_decode(item, arrays) for item in node]
+            return node if _all_scalars(node) else [_decode(item, arrays) for item in node]
         case {"tuple": items}:
             return tuple(_decode(items, arrays))
         case {"keys": keys, "values": values}:

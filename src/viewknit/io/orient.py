@@ -65,19 +65,38 @@ def _turned(table: Matrix) -> Matrix:
 
 
 def _by_features(table: Matrix, features: frozenset[str]) -> Axis | None:
-    down, across = (len(features & _names(table, axis, True)) for axis in _AXES)
+    sides = (() if names is None else names for names in (table.ids, table.columns))
+    down, across = (len(features.intersection(names)) for names in sides)
     return None if down == across else "columns" if down > across else "rows"
 
 
-def _names(table: Matrix, axis: Axis, made_up: bool = False) -> set[Any]:
+def _names(table: Matrix, axis: Axis) -> set[Any]:
     names = table.ids if axis == "rows" else table.columns
     if names is None:
         return set()
-    if axis == "columns" and not made_up:
+    if axis == "columns":
         positions = all(name == str(at) for at, name in enumerate(names))
         if positions or all(map(MADE_UP.fullmatch, names)):
             return set()
     return set(names)
+
+
+def _sides(tables: dict[str, Matrix]) -> dict[str, dict[Axis, set[Any]]]:
+    """The names along each side. Views mostly list the same ids, and then share one set."""
+    sides: dict[str, dict[Axis, set[Any]]] = {}
+    for name, table in tables.items():
+        twin = next((n for n in sides if np.array_equal(tables[n].ids, table.ids)), None)
+        down = _names(table, "rows") if twin is None else sides[twin]["rows"]
+        sides[name] = {"rows": down, "columns": _names(table, "columns")}
+    return sides
+
+
+def _shared(first: set[Any], second: set[Any]) -> int:
+    return len(first if first is second else first & second)
+
+
+def _union(first: set[Any], second: set[Any]) -> set[Any]:
+    return second if first is second or first <= second else first | second
 
 
 def _by_ids(tables: dict[str, Matrix], axes: dict[str, Axis], known: set[Any]) -> None:
@@ -86,12 +105,12 @@ def _by_ids(tables: dict[str, Matrix], axes: dict[str, Axis], known: set[Any]) -
     if len(named) == 1 and not known:
         axes.setdefault(named[0], _by_heading(tables[named[0]]))
         return
-    names = {name: {axis: _names(tables[name], axis) for axis in _AXES} for name in named}
+    names = _sides({name: tables[name] for name in named})
     for name in named:
         if name in axes:
-            known |= names[name][axes[name]]
+            known = _union(known, names[name][axes[name]])
     while open_ := [name for name in named if name not in axes]:
-        shared = {n: {axis: len(known & names[n][axis]) for axis in _AXES} for n in open_}
+        shared = {n: {axis: _shared(known, names[n][axis]) for axis in _AXES} for n in open_}
         name = max(open_, key=lambda n: max(shared[n].values()))
         counts = shared[name]
         if any(counts.values()):
@@ -99,7 +118,7 @@ def _by_ids(tables: dict[str, Matrix], axes: dict[str, Axis], known: set[Any]) -
             axes[name] = "rows" if tied else max(counts, key=counts.__getitem__)
         else:
             axes[name] = _by_partners(name, tables, {n: names[n] for n in open_})
-        known |= names[name][axes[name]]
+        known = _union(known, names[name][axes[name]])
 
 
 def _by_partners(
@@ -110,7 +129,7 @@ def _by_partners(
     def partners(axis: Axis, sides: Iterable[Axis] = _AXES) -> int:
         own = names[name][axis]
         return sum(
-            any(2 * len(own & names[o][s]) > min(len(own), len(names[o][s])) for s in sides)
+            any(2 * _shared(own, names[o][s]) > min(len(own), len(names[o][s])) for s in sides)
             for o in others
         )
 

@@ -42,34 +42,43 @@ def write_table(path: str | os.PathLike[str], columns: Mapping[str, Any]) -> Non
 
 
 def _cells(values: Any) -> list[Any]:
-    listed = values.tolist() if hasattr(values, "tolist") else values
-    plain = (cell.item() if isinstance(cell, np.generic) else cell for cell in listed)
-    return [cell if cell == cell else None for cell in plain]
+    """Python's own values, with None for NaN."""
+    cells = values.tolist() if hasattr(values, "tolist") else list(values)
+    if any(issubclass(kind, np.generic) for kind in set(map(type, cells))):
+        cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+    return [cell if cell == cell else None for cell in cells]
 
 
 def _guarded(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and _NEEDS_GUARD(cell) else cell
 
 
-def _all_text(cells: Mapping[str, Any]) -> str:
-    return "".join(cell for column in cells.values() for cell in column if isinstance(cell, str))
+def _texts(cells: Mapping[str, list[Any]]) -> list[str]:
+    return [cell for column in cells.values() for cell in column if isinstance(cell, str)]
 
 
-def write_csv(file: TextIO, columns: Mapping[str, Any], delimiter: str = ",") -> None:
+def write_csv(file: TextIO, columns: Mapping[str, Any]) -> None:
+    cells = {name: _cells(values) for name, values in columns.items()}
+    _write_rows(file, cells, _texts(cells), ",")
+
+
+def _write_rows(file: TextIO, cells: dict[str, list[Any]], texts: list[str], mark: str) -> None:
     # In some countries Excel splits at semicolons, which could lay bare a formula after one.
-    quoting = (
-        csv.QUOTE_NONNUMERIC if re.search("[;\t\r|]", _all_text(columns)) else csv.QUOTE_MINIMAL
+    quoting = csv.QUOTE_NONNUMERIC if re.search("[;\t\r|]", "".join(texts)) else csv.QUOTE_MINIMAL
+    writer = csv.writer(file, delimiter=mark, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
+    writer.writerow(map(_guarded, cells))
+    rows = zip(*cells.values(), strict=True)
+    writer.writerows(
+        (map(_guarded, row) for row in rows) if any(map(_NEEDS_GUARD, texts)) else rows
     )
-    writer = csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=quoting)  # type: ignore[arg-type]
-    writer.writerow(map(_guarded, columns))
-    writer.writerows(zip(*(map(_guarded, _cells(c)) for c in columns.values()), strict=True))
 
 
 def _delimited(path: Path, cells: dict[str, list[Any]]) -> None:
+    texts = _texts(cells)
     # Excel reads UTF-8 only after a byte-order mark.
-    encoding = "utf-8" if _all_text(cells).isascii() else "utf-8-sig"
+    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
     with path.open("w", encoding=encoding, newline="") as file:
-        write_csv(file, cells, "\t" if path.suffix.lower() == ".tsv" else ",")
+        _write_rows(file, cells, texts, "\t" if path.suffix.lower() == ".tsv" else ",")
 
 
 def _excel(path: Path, cells: dict[str, list[Any]]) -> None:

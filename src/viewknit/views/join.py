@@ -39,7 +39,11 @@ def join(
     """All ids, the first view's in front, and the row of the result for each row of each view."""
     own = {name: value for name, value in ids.items() if value is not None}
     for name, value in own.items():
-        check_ids(value, f"view {name!r}")
+        first = next(iter(own))
+        if name != first and np.array_equal(value, own[first]):
+            own[name] = own[first]
+        else:
+            check_ids(value, f"view {name!r}")
     if len(own) < len(ids):
         own = _lend_ids(own, lengths)
     if not own:

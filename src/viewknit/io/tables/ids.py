@@ -16,6 +16,8 @@ from viewknit.io.tables.layout import FEATURE_HEADING, ID_SUFFIX, SAMPLE_HEADING
 
 #: The value of ``id_column`` that says a table has no ids.
 NO_IDS = "none"
+# So many different values in a row are not categories, whatever follows them.
+_TELLING_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,8 @@ def _distinct(text: Column) -> int:
 
 
 def _mostly_distinct(text: Column) -> bool:
-    return 2 * _distinct(text) > len(text)
+    head = text[:_TELLING_ROWS]
+    return 2 * _distinct(head) > len(head)
 
 
 def _without_fractions(text: Column) -> bool:
