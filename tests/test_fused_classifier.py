@@ -92,3 +92,14 @@ def test_minus_one_can_be_a_class():
 def test_bad_labels_are_explained(labels, message):
     with pytest.raises(vk.InputError, match=message):
         fit(blobs(12)[0], labels)
+
+
+def test_a_network_counts_in_full_beyond_the_landmarks_and_stays_calibrated():
+    data = vk.datasets.citations(5000)
+    y, few = data.labels, few_labels(data.labels, 40)
+    whole = vk.FusedClassifier(random_state=0).fit(data.views, few)
+    model = vk.FusedClassifier(n_landmarks=1000, random_state=0).fit(data.views, few)
+    right = np.mean(model.transduction_ == y)
+    assert right > np.mean(whole.transduction_ == y) - 0.02
+    assert abs(model.confidence_.mean() - right) < 0.04
+    assert np.mean(model.predict(data.views) == y) > right - 0.02

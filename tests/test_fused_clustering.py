@@ -191,3 +191,27 @@ def test_a_fit_that_cannot_fit_is_refused(monkeypatch):
     monkeypatch.setattr("viewknit.runtime.memory.available_memory", lambda: 1000)
     with pytest.raises(vk.InputError, match=r"150 samples needs about .* GB"):
         fit(blobs()[0])
+
+
+def test_samples_beyond_the_landmarks_lose_little_to_noise():
+    views, y = blobs(4000, widths=(40, 40), noise=3.5)
+    whole, model = fit(views), fit(views, n_landmarks=600)
+    assert accuracy(y, model.labels_) > accuracy(y, whole.labels_) - 0.02
+    assert np.array_equal(model.predict(views), model.labels_)
+
+
+def test_a_network_counts_in_full_beyond_the_landmarks():
+    data = vk.datasets.citations(5000)
+    model = fit(data.views, 6, n_landmarks=1000)
+    whole = fit(data.views, 6)
+    y = data.labels
+    assert accuracy(y, model.labels_) > accuracy(y, whole.labels_) - 0.02
+    assert accuracy(y, model.predict(data.views)) > accuracy(y, whole.labels_) - 0.02
+
+
+def test_the_training_network_is_known_again_despite_a_lone_node():
+    y = blobs(150)[1]
+    views = vk.Views(graphs=[sp.block_diag([sp.csr_array((1, 1)), network(y)])])
+    with pytest.warns(UserWarning, match="1 of 151"):
+        model = fit(views)
+        assert np.array_equal(model.predict(views), model.labels_)

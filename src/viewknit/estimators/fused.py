@@ -20,11 +20,14 @@ from viewknit.estimators.settings import Rule, number, one_of, optional, whole
 from viewknit.graph.laplacian import transitions
 from viewknit.graph.weights import symmetric
 from viewknit.runtime import InputError, listed
+from viewknit.runtime.progress import announce
 from viewknit.solvers.fused.attach import Attached, Landmarks
 from viewknit.solvers.fused.graphs import MOST_NEIGHBORS, Graphs, neighbor_count
 from viewknit.solvers.fused.space import fit_space, rows_of
-from viewknit.views import Views
+from viewknit.solvers.fused.whole_network import settled, with_neighbors
+from viewknit.views import Matrix, Views
 from viewknit.views.blocks import stored_values
+from viewknit.views.cells import dense
 from viewknit.views.kinds import KINDS
 from viewknit.views.schema import Samples
 
@@ -125,6 +128,30 @@ class Fused(TransformerMixin, Estimator):
         graph = symmetric(over_all(with_rows(edges, landmarks, transitions(graph)), landmarks))
         return results | {"graph_": graph}
 
+    def _thins_networks(self, samples: Samples) -> bool:
+        """Whether the landmarks' graphs lack edges that the training networks had."""
+        return bool(samples.graphs) and len(self._landmarks.rows) < self._schema.n_samples
+
+    def _settled(
+        self,
+        samples: Samples,
+        results: PerSample,
+        first: np.ndarray,
+        known: np.ndarray | None = None,
+    ) -> np.ndarray:
+        announce("following the network")
+        weights = results["sample_view_weights_"][:, len(samples.features) :]
+        return settled(first, results["embedding_"], samples.graphs, weights, known)
+
+    def _linked_shares(
+        self, samples: Samples, shares_of: Callable[[Attached], np.ndarray], trained: Matrix
+    ) -> np.ndarray:
+        """New samples' shares, with their edges to all training samples, which have `trained`."""
+        shares, weights = self._landmarks.attach(samples, partial(_with_weights, shares_of))
+        trained = trained[np.flatnonzero(~self.unplaced_)]
+        neighbors = [dense(transitions(links) @ trained) for links in samples.links]
+        return with_neighbors(shares, neighbors, weights[:, len(samples.features) :])
+
     def transform(self, X: Any) -> np.ndarray:
         """The samples of `X` in the space of `embedding_`."""
         with self._working():
@@ -142,6 +169,10 @@ class Fused(TransformerMixin, Estimator):
 
 def _everything(verdict: Verdict, block: Attached) -> tuple[Any, ...]:
     return block.edges, block.embedding, block.sample_weights(), *verdict(block)
+
+
+def _with_weights(shares_of: Callable[[Attached], np.ndarray], block: Attached) -> tuple[Any, ...]:
+    return shares_of(block), block.sample_weights()
 
 
 def _embedding(block: Attached) -> tuple[np.ndarray]:

@@ -1,5 +1,6 @@
 """The default semi-supervised classifier."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from viewknit.estimators.fused import Fused
 from viewknit.graph.components import indicators, reachable
 from viewknit.graph.weights import fuse
 from viewknit.solvers.fused.attach import Attached
-from viewknit.solvers.fused.classify import Labelling, classify
+from viewknit.solvers.fused.classify import Labelling, classify, fit_exponent
 from viewknit.views.schema import Samples
 
 
@@ -80,22 +81,43 @@ class FusedClassifier(Fused, Classifier):
         # Copies of one sample may be labelled differently; the commonest label stands for them.
         tally = (indicators(solved_as).T @ indicators(codes, count)).toarray()
         known = np.where(tally.any(axis=1), tally.argmax(axis=1), -1)
-        self._labelling = labelling = classify(graphs, known, count, seed)
+        labelling, held_out = classify(graphs, known, count, seed)
         reached = np.ones(len(samples), bool)
         if not samples.features:
             # The joint graph would tie an island to whatever its meaningless coordinates are near.
             reached = reachable(fuse(samples.graphs, np.ones(len(samples.graphs))), codes >= 0)
             labelling.shares[~reached[self._landmarks.rows]] = 0
-        solved = {"label_distributions_": labelling.calibrated(labelling.shares)}
-        verdict = partial(_probabilities, labelling)
+        thinned = self._thins_networks(samples)
+        shares = labelling.shares if thinned else labelling.calibrated(labelling.shares)
+        verdict = partial(_probabilities, labelling, not thinned)
+        solved = {"label_distributions_": shares}
         results = self._extend(samples, solved_as, graphs, graphs.fused, verdict, solved)
+        if thinned:
+            first, rows = results["label_distributions_"], self._landmarks.rows[held_out.rows]
+            # Shares that have followed the network need a calibration of their own.
+            blind = first.copy()
+            blind[rows] = held_out.shares
+            blind = self._settled(samples, results, blind)[rows]
+            labelling = replace(labelling, exponent=fit_exponent(blind, known[held_out.rows]))
+            shares = self._settled(samples, results, first, codes)
+            results["label_distributions_"] = labelling.calibrated(shares)
+        self._labelling = labelling
         results["label_distributions_"][~reached] = 0
         return results
 
     def _predict_proba(self, samples: Samples) -> np.ndarray:
-        return self._landmarks.attach(samples, partial(_probabilities, self._labelling))[0]
+        labelling = self._labelling
+        if not self._thins_networks(samples):
+            return self._landmarks.attach(samples, partial(_probabilities, labelling, True))[0]
+        trained = self.label_distributions_ * ~self.unreached_[:, None]
+        shares = self._linked_shares(samples, partial(_shares, labelling), trained)
+        return labelling.calibrated(shares)
 
 
-def _probabilities(labelling: Labelling, block: Attached) -> tuple[np.ndarray]:
-    shares = labelling.discriminant.blend(block.joined, block.edges @ labelling.shares)
-    return (labelling.calibrated(shares),)
+def _shares(labelling: Labelling, block: Attached) -> np.ndarray:
+    return labelling.discriminant.blend(block.joined, block.edges @ labelling.shares)
+
+
+def _probabilities(labelling: Labelling, calibrate: bool, block: Attached) -> tuple[np.ndarray]:
+    shares = _shares(labelling, block)
+    return (labelling.calibrated(shares) if calibrate else shares,)

@@ -8,11 +8,13 @@ import numpy as np
 from viewknit.estimators.base import Clusterer, PerSample
 from viewknit.estimators.fused import Fused
 from viewknit.estimators.settings import Rule, optional, whole
-from viewknit.graph.components import by_size, indicators
+from viewknit.graph.components import indicators, size_order
+from viewknit.graph.laplacian import transitions
 from viewknit.solvers.fused.attach import Attached
 from viewknit.solvers.fused.choose_k import choose_count
+from viewknit.solvers.fused.discriminant import Discriminant, fit_discriminant
 from viewknit.solvers.fused.graphs import neighbor_count
-from viewknit.solvers.fused.partition import partition
+from viewknit.solvers.fused.partition import helpful_rule, partition
 from viewknit.views.schema import Samples
 
 # These size the space and the graph while the number of clusters is still unknown.
@@ -70,6 +72,7 @@ class FusedClustering(Fused, Clusterer):
     """
 
     _rules: ClassVar[dict[str, Rule]] = Fused._rules | {"n_clusters": optional(whole())}
+    _linear_rule: Discriminant | None = None
 
     def __init__(
         self,
@@ -109,20 +112,48 @@ class FusedClustering(Fused, Clusterer):
         self.n_clusters_ = count
         labels, graph, confidence = partition(graphs, count, seed)
         solved = {"labels_": labels, "confidence_": confidence}
-        verdict = partial(_vote, labels, confidence)
+        verdict = partial(_vote, labels, helpful_rule(graphs, labels), confidence)
         results = self._extend(samples, solved_as, graphs, graph, verdict, solved)
-        results["labels_"] = by_size(results["labels_"])
-        self._labels = results["labels_"][self._landmarks.rows]
-        return results
+        if self._thins_networks(samples):
+            results |= self._settled_labels(samples, results)
+        numbers = np.argsort(size_order(results["labels_"]))
+        self._labels = numbers[labels]
+        self._linear_rule = helpful_rule(graphs, self._labels)
+        return results | {"labels_": numbers[results["labels_"]]}
+
+    def _settled_labels(self, samples: Samples, results: PerSample) -> PerSample:
+        members, embedding = indicators(results["labels_"]).toarray(), results["embedding_"]
+        rule = fit_discriminant(embedding, (embedding.T @ embedding).astype(float), members)
+        first = rule.blend(embedding, transitions(results["graph_"]) @ members)
+        shares = self._settled(samples, results, first)
+        labels = shares.argmax(axis=1)
+        if not np.bincount(labels, minlength=self.n_clusters_).all():
+            return {}
+        return {"labels_": labels, "confidence_": shares.max(axis=1).clip(0, 1)}
 
     def _predict(self, samples: Samples) -> np.ndarray:
-        labels, support = self._landmarks.attach(samples, partial(_vote, self._labels, 1.0))
+        if self._thins_networks(samples):
+            shares_of = partial(_shares, self._labels, self._linear_rule)
+            shares = self._linked_shares(samples, shares_of, indicators(self.labels_))
+            return np.where(shares.any(axis=1), shares.argmax(axis=1), -1)
+        verdict = partial(_vote, self._labels, self._linear_rule, 1.0)
+        labels, support = self._landmarks.attach(samples, verdict)
         return np.where(support > 0, labels, -1)
 
 
-def _vote(labels: np.ndarray, confidence: Any, block: Attached) -> tuple[np.ndarray, np.ndarray]:
-    """The cluster with most of each sample's edges, and their share, times its ends' confidence."""
-    members = indicators(labels)
-    winners = (block.edges @ members).toarray().argmax(axis=1)
-    support = (block.edges * confidence @ members).toarray()
+def _shares(labels: np.ndarray, rule: Discriminant | None, block: Attached) -> np.ndarray:
+    """Each cluster's share of a sample's edges. `rule` has a say among those that have any."""
+    votes = (block.edges @ indicators(labels)).toarray()
+    if rule is None:
+        return votes
+    blended = rule.blend(block.joined, votes) * (votes > 0)
+    return np.where(block.is_landmark[:, None], votes, blended)
+
+
+def _vote(
+    labels: np.ndarray, rule: Discriminant | None, confidence: Any, block: Attached
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each sample's cluster, and its share of the edges, times their ends' confidence."""
+    winners = _shares(labels, rule, block).argmax(axis=1)
+    support = (block.edges * confidence @ indicators(labels)).toarray()
     return winners, support[np.arange(len(winners)), winners].clip(0, 1)

@@ -90,8 +90,12 @@ class Schema:
         known = np.full(n, -1)
         if self.ids is not None and views.ids is not None:
             known = positions(views.ids, self.ids)
-        elif graphs and _digest(graphs) == self.graph_digest:
-            known = np.arange(n)
+        elif graphs:
+            # Training left out the samples that have no view.
+            placed = np.flatnonzero(given.any(axis=1))
+            among = graphs if len(placed) == n else [graph[placed][:, placed] for graph in graphs]
+            if _digest(among) == self.graph_digest:
+                known[placed] = np.arange(len(placed))
         rows = np.flatnonzero(known >= 0)
         to_training = sp.csr_array((np.ones(len(rows)), (rows, known[rows])), (n, self.n_samples))
         links = tuple(graph @ to_training for graph in graphs)

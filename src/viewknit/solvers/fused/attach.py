@@ -27,6 +27,7 @@ SAME_POINT = 1e-6
 class Attached(NamedTuple):
     """A block of samples. Rows of `edges` lead to landmarks and sum to 1."""
 
+    is_landmark: np.ndarray
     joined: np.ndarray
     embedding: np.ndarray
     edges: sp.csr_array
@@ -63,9 +64,10 @@ class Landmarks:
         embedding = self.space.embed(joined)
         indices, distances = index.query(embedding, min(ATTACHING_NEIGHBORS, n_landmarks))
         weights = gaussian_weights(distances) * shares.any(axis=1, keepdims=True)
-        weights[:, 0] += 4 * weights.sum(axis=1) * (distances[:, 0] < SAME_POINT)
+        same = distances[:, 0] < SAME_POINT
+        weights[:, 0] += 4 * weights.sum(axis=1) * same
         edges = from_lists(indices, unit_sums(weights), n_landmarks)
         for v, linked in enumerate(links, n_tables):
             edges = transitions(edges + scaled(transitions(linked), shares[:, v] / 2))
         trust = partial(sample_weights, shares, views, edges, self.points)
-        return extract(Attached(joined, embedding, edges.astype(np.float32), trust))
+        return extract(Attached(same, joined, embedding, edges.astype(np.float32), trust))

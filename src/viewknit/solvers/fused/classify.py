@@ -1,6 +1,7 @@
 """From a few labels to all: ridge regression on the graph's features, refined and calibrated."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -101,7 +102,16 @@ def _regress(groups: list[np.ndarray], rows: np.ndarray, targets: np.ndarray) ->
     return sum(parts, (prior - centre @ slopes).astype(np.float32))
 
 
-def classify(graphs: Graphs, codes: np.ndarray, n_classes: int, seed: int) -> Labelling:
+class HeldOut(NamedTuple):
+    """The shares that labelled rows get when their own labels are hidden."""
+
+    rows: np.ndarray
+    shares: np.ndarray
+
+
+def classify(
+    graphs: Graphs, codes: np.ndarray, n_classes: int, seed: int
+) -> tuple[Labelling, HeldOut]:
     """`codes` are the landmarks' known classes, or -1."""
     groups = _feature_groups(graphs, n_classes, seed)
     announce("spreading labels")
@@ -125,13 +135,14 @@ def classify(graphs: Graphs, codes: np.ndarray, n_classes: int, seed: int) -> La
     (shares, rule), *trials = thread_map(
         lambda fold: spread(known[folds != fold]), [FOLDS, *range(FOLDS)]
     )
-    held_out = np.vstack([trial[0][known[folds == fold]] for fold, trial in enumerate(trials)])
-    truth = np.concatenate([codes[known[folds == fold]] for fold in range(FOLDS)])
+    hidden = [known[folds == fold] for fold in range(FOLDS)]
+    guesses = [trial[rows] for (trial, _), rows in zip(trials, hidden, strict=True)]
+    held_out = HeldOut(np.concatenate(hidden), np.vstack(guesses))
     shares[~reachable(graphs.fused, known)] = 0
-    return Labelling(shares, rule, _exponent(held_out, truth))
+    return Labelling(shares, rule, fit_exponent(held_out.shares, codes[held_out.rows])), held_out
 
 
-def _exponent(shares: np.ndarray, truth: np.ndarray) -> float:
+def fit_exponent(shares: np.ndarray, truth: np.ndarray) -> float:
     """The power of the shares that best predicts held-out labels; near 1 if there are few."""
     logs = np.log(shares + 1e-4)
 

@@ -1,5 +1,6 @@
 """From candidate cuts to one answer, and the confidence in each label."""
 
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -16,7 +17,7 @@ from viewknit.solvers.fused.candidates import (
     obvious_cut,
     ranked,
 )
-from viewknit.solvers.fused.discriminant import fit_discriminant
+from viewknit.solvers.fused.discriminant import Discriminant, fit_discriminant
 from viewknit.solvers.fused.graphs import Graphs
 from viewknit.solvers.fused.quality import quality
 
@@ -38,12 +39,18 @@ def consensus(pool: list[np.ndarray]) -> np.ndarray:
     return max(results, key=lambda result: result[0])[1]
 
 
+def consent(shares: Iterable[np.ndarray], weights: Iterable[np.ndarray]) -> np.ndarray:
+    """The weighted product of several opinions of each sample: all must consent."""
+    pairs = zip(shares, weights, strict=True)
+    return softmax(2 * sum(weight[:, None] * np.log(one + 0.05) for one, weight in pairs), axis=1)
+
+
 def view_votes(graphs: Graphs, shares: np.ndarray) -> np.ndarray:
-    """The product over views of each cluster's share of the neighbours: all must consent."""
-    votes = np.zeros(shares.shape, np.float32)
-    for v, graph in graphs.by_view.items():
-        votes += graphs.sample_weights[:, [v]] * np.log(transitions(graph) @ shares + 0.05)
-    return softmax(2 * votes, axis=1)
+    """Each cluster's share of the neighbours, by the consent of the views."""
+    if not graphs.by_view:
+        return np.full(shares.shape, 1 / shares.shape[1], np.float32)
+    neighbors = (transitions(graph) @ shares for graph in graphs.by_view.values())
+    return consent(neighbors, graphs.sample_weights.T[list(graphs.by_view)])
 
 
 def support(graphs: Graphs, labels: np.ndarray, rounds: int = 1) -> np.ndarray:
@@ -78,6 +85,19 @@ def partition(
     labels = by_size(labels)
     claim = _own(support(graphs, labels), labels) * graphs.shares.any(axis=1)
     return labels, graphs.fused, (confidence(graphs.fused, labels) + claim) / 2
+
+
+def helpful_rule(graphs: Graphs, labels: np.ndarray) -> Discriminant | None:
+    """A linear rule, if with it the landmarks' neighbours tell their labels better than alone."""
+    members = indicators(labels).toarray()
+    rule = fit_discriminant(graphs.joined, graphs.gram, members)
+    votes = transitions(graphs.joint) @ members
+    alone, helped = (
+        np.bincount(labels, shares.argmax(axis=1) == labels) / np.bincount(labels)
+        for shares in (votes, rule.blend(graphs.joined, votes))
+    )
+    # Each cluster counts alike, so that a small one is not given up for the large ones' sake.
+    return rule if helped.mean() > alone.mean() else None
 
 
 def confidence(graph: sp.csr_array, labels: np.ndarray) -> np.ndarray:
