@@ -5,10 +5,12 @@ import socket
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import viewknit as vk
 from tests.samples import blobs, few_labels
+from viewknit.cli import main
 from viewknit.evaluate.metrics import accuracy, ari
 from viewknit.runtime.cluster import connect
 from viewknit.runtime.progress import listening
@@ -56,6 +58,22 @@ def test_tables_with_ids_are_joined_on_the_workers(client):
     model = vk.FusedClustering(3, n_landmarks=200, random_state=0).fit(views)
     assert accuracy(y, model.labels_) == 1
     assert np.count_nonzero(model.sample_view_weights_[:, 1]) == 500
+
+
+def test_the_command_line_runs_on_a_scheduler_that_it_is_given(client, tmp_path):
+    views, y = blobs(900)
+    files = [str(tmp_path / f"view{v}.parquet") for v in range(2)]
+    for file, table in zip(files, views, strict=True):
+        frame = pd.DataFrame(table, pd.Index([f"s{row}" for row in range(900)], name="id"))
+        frame.add_prefix("x").to_parquet(file, row_group_size=300)
+    machines = ["--scheduler", client.scheduler.address]
+    run, new = str(tmp_path / "run"), str(tmp_path / "new.csv")
+    assert main(["cluster", *files, "-k", "3", "--no-report", "--out", run, *machines]) == 0
+    with distributed.get_task_stream(client) as stream:
+        assert main(["predict", run, *files, "--out", new, *machines]) == 0
+    assert len(stream.data) >= 6
+    for written in (f"{run}/labels.csv", new):
+        assert accuracy(y, pd.read_csv(written)["cluster"]) == 1
 
 
 def die_once(armed, block):

@@ -157,6 +157,7 @@ class Machines:
         from viewknit.runtime.cluster import connect
         from viewknit.runtime.threads import limited, thread_count
 
-        with connect(self.scheduler, self.workers) as client, limited(self.jobs):
+        # Threads are counted first: starting workers sets OMP_NUM_THREADS=1 in this process too.
+        with limited(self.jobs), connect(self.scheduler, self.workers) as client:
             pyarrow.set_cpu_count(thread_count())
             yield client is not None

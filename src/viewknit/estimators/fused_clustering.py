@@ -4,11 +4,12 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from viewknit.estimators.base import Clusterer, PerSample
 from viewknit.estimators.fused import Fused
 from viewknit.estimators.settings import Rule, optional, whole
-from viewknit.graph.components import indicators, size_order
+from viewknit.graph.components import indicators, size_order, weight_by_group
 from viewknit.graph.laplacian import transitions
 from viewknit.solvers.fused.attach import Attached
 from viewknit.solvers.fused.choose_k import choose_count
@@ -143,7 +144,7 @@ class FusedClustering(Fused, Clusterer):
 
 def _shares(labels: np.ndarray, rule: Discriminant | None, block: Attached) -> np.ndarray:
     """Each cluster's share of a sample's edges. `rule` has a say among those that have any."""
-    votes = (block.edges @ indicators(labels)).toarray()
+    votes = weight_by_group(block.edges, labels)
     if rule is None:
         return votes
     blended = rule.blend(block.joined, votes) * (votes > 0)
@@ -155,5 +156,5 @@ def _vote(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each sample's cluster, and its share of the edges, times their ends' confidence."""
     winners = _shares(labels, rule, block).argmax(axis=1)
-    support = (block.edges * confidence @ indicators(labels)).toarray()
+    support = weight_by_group(sp.csr_array(block.edges * confidence), labels)
     return winners, support[np.arange(len(winners)), winners].clip(0, 1)

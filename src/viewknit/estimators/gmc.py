@@ -16,7 +16,7 @@ from viewknit.estimators.landmarks import (
     with_rows,
 )
 from viewknit.estimators.settings import Rule, one_of, optional, whole
-from viewknit.graph.components import by_size, indicators, within
+from viewknit.graph.components import by_size, weight_by_group, within
 from viewknit.graph.laplacian import transitions
 from viewknit.graph.weights import fuse, symmetric
 from viewknit.runtime import saved
@@ -192,8 +192,8 @@ class GMC(Clusterer):
     def _place(
         self, samples: Samples, searches: list[ViewSearch], keep_edges: bool = True
     ) -> tuple[np.ndarray, list[sp.csr_array]]:
-        scalers, members = self._reference.scalers, indicators(self._labels)
-        place = partial(_place_block, scalers, searches, members, self.n_neighbors, keep_edges)
+        scalers = self._reference.scalers
+        place = partial(_place_block, scalers, searches, self._labels, self.n_neighbors, keep_edges)
         parts = map_blocks(place, [*samples.tables, samples.present], "placing samples")
         labels, *graphs = (stack(column) for column in zip(*parts, strict=True))
         return labels, graphs
@@ -205,7 +205,7 @@ class GMC(Clusterer):
 def _place_block(
     scalers: list[Standardizer],
     searches: list[ViewSearch],
-    members: sp.csr_array,
+    solved: np.ndarray,
     k: int,
     keep_edges: bool,
     *block: Matrix,
@@ -214,5 +214,5 @@ def _place_block(
     *tables, present = block
     points = [scaler.transform(table) for scaler, table in zip(scalers, tables, strict=True)]
     graphs = edges_to(searches, points, present, k)
-    labels = np.sum([(graph @ members).toarray() for graph in graphs], axis=0).argmax(axis=1)
+    labels = np.sum([weight_by_group(graph, solved) for graph in graphs], axis=0).argmax(axis=1)
     return (labels, *graphs) if keep_edges else (labels,)

@@ -20,8 +20,9 @@ def by_size(labels: np.ndarray) -> np.ndarray:
 
 
 def components(graph: sp.csr_array) -> np.ndarray:
-    """Each node's component, largest first."""
-    return by_size(connected_components(graph, directed=False)[1])
+    """Each node's component in a symmetric graph, largest first."""
+    # The search for strong components needs no transpose, and here finds the same.
+    return by_size(connected_components(graph, connection="strong")[1])
 
 
 def reachable(graph: sp.csr_array, sources: np.ndarray) -> np.ndarray:
@@ -35,6 +36,13 @@ def indicators(labels: np.ndarray, n_groups: int | None = None) -> sp.csr_array:
     given = labels >= 0
     entries = (np.ones(given.sum(), np.float32), (given.nonzero()[0], labels[given]))
     return sp.csr_array(entries, shape=(len(labels), n_groups or labels.max() + 1))
+
+
+def weight_by_group(graph: sp.csr_array, labels: np.ndarray) -> np.ndarray:
+    """The weight of each row's edges into each group. Every column must have a group."""
+    groups = labels.astype(graph.indices.dtype).take(graph.indices)
+    shape = (graph.shape[0], labels.max() + 1)
+    return sp.csr_array((graph.data, groups, graph.indptr), shape=shape).toarray()
 
 
 def within(graph: sp.csr_array, labels: np.ndarray) -> sp.csr_array:

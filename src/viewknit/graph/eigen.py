@@ -1,6 +1,7 @@
 """The lowest eigenvectors of a graph's Laplacian."""
 
 from collections.abc import Callable
+from operator import imul, isub
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,13 @@ import scipy.sparse as sp
 
 from viewknit.graph.components import components
 from viewknit.graph.laplacian import laplacian, reciprocal, scaled
-from viewknit.graph.lobpcg import Operator, lobpcg
+from viewknit.graph.lobpcg import Operator, lobpcg, strips_of
 from viewknit.runtime.devices import torch_device
 from viewknit.runtime.threads import blocks, thread_count, thread_map
 
 PLAIN_STEPS = 60
 MULTIGRID_STEPS = 200
+PRODUCT_ROWS = 5000
 
 
 class Spectrum(NamedTuple):
@@ -82,7 +84,12 @@ def _solve(
     exclude, jacobi = send(null), send(reciprocal(matrix.diagonal())[:, None])
 
     def deflate(block: Any) -> Any:
-        return block - exclude @ (exclude.T @ block)
+        """In place."""
+        if null.size:
+            parts = strips_of(block)
+            overlap = sum(thread_map(lambda rows: exclude[rows].T @ block[rows], parts))
+            thread_map(lambda rows: isub(block[rows], exclude[rows] @ overlap), parts)
+        return block
 
     def run(precondition: Operator, start: Any, steps: int) -> tuple[Any, Any, bool]:
         def search(block: Any) -> Any:
@@ -90,7 +97,7 @@ def _solve(
 
         return lobpcg(xp, multiply, search, deflate(start), wanted, tolerance, steps)
 
-    values, vectors, converged = run(lambda block: jacobi * block, send(guess), PLAIN_STEPS)
+    values, vectors, converged = run(lambda block: imul(block, jacobi), send(guess), PLAIN_STEPS)
     if not converged and null.size:
         # Long thin shapes have tiny gaps, which only a multilevel preconditioner crosses quickly.
         cycle = _multigrid(matrix, null.sum(axis=1))
@@ -119,15 +126,23 @@ def threaded_product(matrix: sp.csr_array) -> Operator:
     """Multiplication by `matrix`, on all threads if it is large enough to gain."""
     if matrix.nnz < 500_000 or thread_count() == 1:
         return lambda block: matrix @ block
-    parts = [
-        matrix[rows] for rows in blocks(matrix.shape[0], matrix.shape[0] // thread_count() + 1)
-    ]
+    parts = [(rows, _rows(matrix, rows)) for rows in blocks(matrix.shape[0], PRODUCT_ROWS)]
 
     def multiply(block: np.ndarray) -> np.ndarray:
         block = np.ascontiguousarray(block)
-        return np.concatenate(thread_map(lambda part: part @ block, parts))
+        product = np.empty((matrix.shape[0], block.shape[1]), np.result_type(matrix.dtype, block))
+        thread_map(lambda part: np.copyto(product[part[0]], part[1] @ block), parts)
+        return product
 
     return multiply
+
+
+def _rows(matrix: sp.csr_array, rows: slice) -> sp.csr_array:
+    """Far quicker than SciPy's slicing, which tests every column."""
+    starts = matrix.indptr[rows.start : rows.stop + 1]
+    held = slice(starts[0], starts[-1])
+    entries = (matrix.data[held], matrix.indices[held], starts - starts[0])
+    return sp.csr_array(entries, shape=(len(starts) - 1, matrix.shape[1]))
 
 
 def _multigrid(matrix: sp.csr_array, smooth: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

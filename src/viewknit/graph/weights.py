@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from viewknit.neighbors import nearest_neighbors
+from viewknit.runtime.threads import map_strips
 from viewknit.views import Matrix
 
 
@@ -69,8 +70,13 @@ def neighbor_graph(
 
 def project_to_simplex(values: np.ndarray, allowed: np.ndarray | None = None) -> np.ndarray:
     """The nearest rows that are non-negative, sum to 1, and are 0 where not `allowed`."""
-    if allowed is not None:
-        values = np.where(allowed, values, -np.inf)
+    return map_strips(
+        _to_simplex, values, np.ones(values.shape, bool) if allowed is None else allowed
+    )
+
+
+def _to_simplex(values: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    values = np.where(allowed, values, -np.inf)
     ordered = np.sort(values, axis=1)[:, ::-1]
     shifts = ((np.cumsum(ordered, axis=1) - 1) / np.arange(1, values.shape[1] + 1)).max(axis=1)
     return np.maximum(values - np.where(np.isfinite(shifts), shifts, 0)[:, None], 0)
@@ -78,11 +84,15 @@ def project_to_simplex(values: np.ndarray, allowed: np.ndarray | None = None) ->
 
 def edge_distances(coordinates: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """‖fᵢ − fⱼ‖² for each j in `indices[i]`."""
-    distances = np.empty(indices.shape, coordinates.dtype)
-    for column in range(indices.shape[1]):
-        steps = coordinates.take(indices[:, column], axis=0) - coordinates
-        distances[:, column] = np.einsum("ij,ij->i", steps, steps)
-    return distances
+
+    def distances(lists: np.ndarray, own: np.ndarray) -> np.ndarray:
+        steps = coordinates.take(lists, axis=0)
+        steps -= own[:, None]
+        return np.einsum("ijk,ijk->ij", steps, steps)
+
+    return map_strips(
+        distances, indices, coordinates, width=indices.shape[1] * coordinates.shape[1]
+    )
 
 
 def union_of_lists(lists: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from viewknit.neighbors.base import Neighbors, in_blocks, in_order
 from viewknit.neighbors.exact import ExactIndex
+from viewknit.runtime.threads import map_strips
 from viewknit.views import Matrix
 
 RECALL = 0.975
@@ -73,16 +74,30 @@ class CellIndex:
         self.sample = points[rng.permutation(len(points))[:CALIBRATION_POINTS]]
         self.probes: dict[int, int] = {}
 
+    def _nearest_cells(self, queries: Matrix, count: int) -> np.ndarray:
+        """Each cell's number rides in the last bits of its distance: `sort` beats `argsort`."""
+        mask = (1 << self.n_cells.bit_length()) - 1
+
+        def nearest(block: Matrix) -> np.ndarray:
+            distances = self.centres.lifted.queries(block) @ self.centres.by_column
+            keys = distances.view(f"i{distances.itemsize}")
+            keys &= ~mask
+            keys |= np.arange(self.n_cells, dtype=keys.dtype)
+            keys.sort(axis=1)
+            return (keys[:, :count] & mask).astype(np.int32)
+
+        return map_strips(nearest, queries, width=self.n_cells // 2)
+
     def _probes_for(self, k: int) -> int:
         if k not in self.probes:
             true = self.exact.query(self.sample, min(k + 1, len(self.order))).indices[:, 1:]
-            ranks = np.argsort(self.centres.query(self.sample, self.n_cells).indices, axis=1)
+            ranks = np.argsort(self._nearest_cells(self.sample, self.n_cells), axis=1)
             needed = np.take_along_axis(ranks, self.cells[true], axis=1)
             self.probes[k] = int(np.quantile(needed, RECALL)) + 1
         return self.probes[k]
 
     def query(self, queries: Matrix, k: int) -> Neighbors:
-        visits = self.centres.query(queries, self._probes_for(k)).indices
+        visits = self._nearest_cells(queries, self._probes_for(k))
         # Queries from one cell visit the same few cells, which makes for large products.
         order = np.argsort(visits[:, 0], kind="stable")
         indices, distances = in_blocks(

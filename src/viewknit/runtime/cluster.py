@@ -8,6 +8,8 @@ from typing import Any
 from viewknit.runtime.errors import InputError, require
 
 CONNECT_SECONDS = 5
+# Dask has malloc return every freed array to the system, which doubles the time of block-wise work.
+_LOCAL_SETTINGS = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}
 
 
 @contextmanager
@@ -25,6 +27,7 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
         raise InputError(f"the number of workers must be at least 1, not {workers}")
     distributed = require("distributed", "dask")
     with ExitStack() as stack:
+        stack.enter_context(require("dask", "dask").config.set(_LOCAL_SETTINGS))
         target = scheduler or stack.enter_context(
             distributed.LocalCluster(
                 n_workers=workers,

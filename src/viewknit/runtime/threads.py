@@ -10,12 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+STRIP_VALUES = 100_000
 _bound: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
@@ -64,3 +66,14 @@ def blocks(n: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` that cover `n` rows."""
     size = max(1, size)
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def strips(n: int, width: int) -> list[slice]:
+    """Blocks of rows of this width, small enough for work on them to stay in the cache."""
+    return blocks(n, STRIP_VALUES // max(1, width))
+
+
+def map_strips(work: Callable[..., Any], *arrays: Any, width: int | None = None) -> Any:
+    """Row-by-row `work` on the same strip of each array, with the results joined."""
+    parts = strips(arrays[0].shape[0], width or arrays[0].shape[1])
+    return np.concatenate(thread_map(lambda rows: work(*(a[rows] for a in arrays)), parts))

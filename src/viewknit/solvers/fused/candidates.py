@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from viewknit.graph.components import components, indicators
+from viewknit.graph.components import components, indicators, weight_by_group
 from viewknit.graph.cuts import join_smallest
 from viewknit.graph.eigen import Spectrum
 from viewknit.graph.propagation import diffuse
@@ -68,9 +68,10 @@ def merged(edges: sp.coo_array, labels: np.ndarray, n_clusters: int) -> np.ndarr
 
 def polished(graph: sp.csr_array, labels: np.ndarray) -> np.ndarray:
     """Each sample moves to the cluster that holds most of its edges."""
-    members = indicators(labels).toarray()
-    moved = (graph @ members + 1e-6 * members).argmax(axis=1)
-    return moved if np.bincount(moved, minlength=members.shape[1]).all() else labels
+    weights = weight_by_group(graph, labels)
+    weights[np.arange(len(labels)), labels] += 1e-6
+    moved = weights.argmax(axis=1)
+    return moved if np.bincount(moved, minlength=weights.shape[1]).all() else labels
 
 
 def cuts_of(
