@@ -53,7 +53,7 @@ ABLATIONS = {
         {"partition.ranked": lambda pool, _: [pool[len(pool) // 6]]},
         CLUSTERS,
     ),
-    "the consensus": ({"partition.VOTING_CANDIDATES": 1}, CLUSTERS[:3]),
+    "the consensus": ({"partition.voters": lambda pool: pool[:1]}, CLUSTERS[:3]),
     "refining borders": ({"partition.REFINING_ROUNDS": 0}, CLUSTERS[:3]),
     "clusters as features": (
         {"classify.memberships": lambda pool: np.ones((len(pool[0]), 1))},

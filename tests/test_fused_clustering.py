@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 import viewknit as vk
 from tests.samples import blobs, network
 from viewknit.evaluate.metrics import accuracy
+from viewknit.solvers.fused.quality import quality
 
 
 def fit(views, k=3, **settings):
@@ -215,3 +216,12 @@ def test_the_training_network_is_known_again_despite_a_lone_node():
     with pytest.warns(UserWarning, match="1 of 151"):
         model = fit(views)
         assert np.array_equal(model.predict(views), model.labels_)
+
+
+def test_a_small_clique_is_credited_with_less_than_a_large_one():
+    def credit(size):
+        labels = (np.arange(300) < size).astype(int)
+        edges = sp.triu(network(labels, inside=1, between=0), format="coo")
+        return quality(edges, labels, k=15).information / quality(edges, labels).information
+
+    assert credit(15) < 0.6 < 0.9 < credit(150) < 1

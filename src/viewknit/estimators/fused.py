@@ -129,8 +129,8 @@ class Fused(TransformerMixin, Estimator):
         return results | {"graph_": graph}
 
     def _thins_networks(self, samples: Samples) -> bool:
-        """Whether the landmarks' graphs lack edges that the training networks had."""
-        return bool(samples.graphs) and len(self._landmarks.rows) < self._schema.n_samples
+        """Whether the landmarks' graphs lack many of the edges that the training networks had."""
+        return bool(samples.graphs) and len(self._landmarks.rows) < 0.9 * self._schema.n_samples
 
     def _settled(
         self,

@@ -1,5 +1,7 @@
 """Many cheap cuts of the fused graph, and their ranking by the graph itself."""
 
+from functools import partial
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -112,7 +114,7 @@ def ranked(pool: list[np.ndarray], graphs: Graphs) -> list[np.ndarray]:
     """Best first, without those that have more crumbs or a far heavier cut than need be."""
     crumb = crumb_size(graphs, pool[0].max() + 1)
     crumbs = np.array([np.count_nonzero(np.bincount(labels) <= crumb) for labels in pool])
-    information, _, cuts = np.array([quality(graphs.edges, labels) for labels in pool]).T
+    information, _, cuts = np.array(thread_map(partial(quality, graphs.edges, k=graphs.k), pool)).T
     fit = crumbs == crumbs.min()
     fit &= cuts <= CLEARLY_LIGHTER * cuts[fit].min() + 1e-6
     return [pool[i] for i in np.argsort(-information, kind="stable") if fit[i]]

@@ -7,9 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import softmax
 
-from viewknit.graph.components import by_size, indicators
+from viewknit.graph.components import by_size, indicators, weight_by_group
 from viewknit.graph.laplacian import transitions
 from viewknit.graph.propagation import diffuse
+from viewknit.runtime.threads import thread_map
 from viewknit.solvers.fused.candidates import (
     candidates,
     crumb_size,
@@ -27,16 +28,27 @@ REFINING_ROUNDS = 2
 
 def consensus(pool: list[np.ndarray]) -> np.ndarray:
     """The partition nearest to all of them: k-means on their memberships, started from each."""
-    members, count = memberships(pool), pool[0].max() + 1
-    results = []
-    for labels in pool:
+    members = memberships(pool)
+    by_cluster = members.T.tocsr()
+
+    def descend(labels: np.ndarray) -> tuple[float, np.ndarray]:
         for _ in range(3):
-            groups = indicators(labels, count)
-            means = (members.T @ groups).toarray() / groups.sum(axis=0).clip(1)
+            sizes = np.bincount(labels).clip(1).astype(np.float32)
+            means = weight_by_group(by_cluster, labels) / sizes
             scores = members @ means - np.square(means).sum(axis=0) / 2
             labels = scores.argmax(axis=1)
-        results.append((scores.max(axis=1).sum(dtype=float), labels))
-    return max(results, key=lambda result: result[0])[1]
+        return scores.max(axis=1).sum(dtype=float), labels
+
+    return max(thread_map(descend, pool), key=lambda result: result[0])[1]
+
+
+def voters(pool: list[np.ndarray]) -> list[np.ndarray]:
+    """The best, and as many again that are most like their verdict, to steady its borders."""
+    best, others = pool[:VOTING_CANDIDATES], pool[VOTING_CANDIDATES:]
+    verdict = indicators(consensus(best)).T.tocsr()
+    tables = (weight_by_group(verdict, labels) for labels in others)
+    overlaps = np.array([table.max(axis=0).sum() + table.max(axis=1).sum() for table in tables])
+    return best + [others[i] for i in np.argsort(-overlaps, kind="stable")[:VOTING_CANDIDATES]]
 
 
 def consent(shares: Iterable[np.ndarray], weights: Iterable[np.ndarray]) -> np.ndarray:
@@ -73,7 +85,7 @@ def partition(
     """Labels, the graph that they cut, and the confidence in each."""
     if (labels := obvious_cut(graphs, n_clusters, seed)) is not None:
         return labels, graphs.joint, confidence(graphs.joint, labels)
-    best = ranked(candidates(graphs, n_clusters, seed), graphs)[:VOTING_CANDIDATES]
+    best = voters(ranked(candidates(graphs, n_clusters, seed), graphs))
     labels = best[0]
     for improve in (lambda _: consensus(best), partial(refined, graphs)):
         better = improve(labels)

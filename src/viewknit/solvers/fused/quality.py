@@ -22,10 +22,14 @@ def flow_between(edges: sp.coo_array, labels: np.ndarray) -> np.ndarray:
     return (flow + flow.T) / (2 * flow.sum())
 
 
-def quality(edges: sp.coo_array, labels: np.ndarray) -> Quality:
+def quality(edges: sp.coo_array, labels: np.ndarray, k: int = 0) -> Quality:
+    """In a graph of `k` neighbours, a handful of near-copies fills its own lists and so looks
+    perfect. A cluster of s samples is therefore credited with s / (s + k) of its information.
+    """
     flow = flow_between(edges, labels)
     mass = flow.sum(axis=1)
-    information = (flow * np.log(flow / np.outer(mass, mass))).sum()
+    sizes = np.bincount(labels).clip(1)
+    information = (flow * np.log(flow / np.outer(mass, mass))).sum(axis=1) @ (sizes / (sizes + k))
     entropy = max(-mass @ np.log(mass), 1e-9)
     inside = flow.diagonal()
     return Quality(
