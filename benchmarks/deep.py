@@ -12,7 +12,6 @@ over 6 GB.
 
 import argparse
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -23,6 +22,7 @@ import viewknit as vk
 from viewknit.evaluate.metrics import accuracy
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from benchmarks.measuring import peak_gigabytes, timed
 from tests.oracles import lgcnff, sdcn
 
 # The authors choose these for each set; only the transcriptions get them.
@@ -37,11 +37,6 @@ LGCNFF_SETTINGS = {
 SDCN_SETTINGS = {"acm": {"epochs": 50}, "citeseer": {"epochs": 50, "rate": 1e-4}}
 SPEED_UPS = {"LGCNFF": 5, "SDCN": 4}
 MOST_GIGABYTES = 6
-
-
-def timed(work, *arguments, **settings):
-    start = time.perf_counter()
-    return work(*arguments, **settings), time.perf_counter() - start
 
 
 def tenth_of(y):
@@ -75,9 +70,9 @@ def literal_fit(method, name, views, y):
     return score(method, y, labels), seconds
 
 
-def shuffled(data):
+def shuffled(data, seed=0):
     y = np.unique(data.labels, return_inverse=True)[1]
-    rows = np.random.default_rng(0).permutation(len(y))
+    rows = np.random.default_rng(seed).permutation(len(y))
     return data.views[rows], y[rows]
 
 
@@ -86,16 +81,20 @@ def load_libraries(device):
         default_fit(method, *shuffled(vk.datasets.large(200)), max_epochs=1, device=device)
 
 
-def compare(folder, name, device):
+def compare(folder, name, device, n_orders):
     paths = [path for suffix in ("npz", "mat") for path in folder.rglob(f"{name}.{suffix}")]
     if not paths:
         sys.exit(f"there is no {name}.npz or {name}.mat under {folder}")
-    views, y = shuffled(vk.read(paths[0]))
-    method = "SDCN" if views.graphs else "LGCNFF"
-    ours, fast, epochs = default_fit(method, views, y, device=device)
-    theirs, slow = literal_fit(method, name, views, y)
+    data, runs = vk.read(paths[0]), []
+    method = "SDCN" if data.views.graphs else "LGCNFF"
+    for order in range(n_orders):
+        views, y = shuffled(data, order)
+        runs.append(
+            default_fit(method, views, y, device=device) + literal_fit(method, name, views, y)
+        )
+    ours, fast, epochs, theirs, slow = np.mean(runs, axis=0)
     print(
-        f"{method:<7}{name:<11}default {fast:6.1f} s, {epochs:3} epochs, accuracy {ours:.3f};  "
+        f"{method:<7}{name:<11}default {fast:6.1f} s, {epochs:3.0f} epochs, accuracy {ours:.3f};  "
         f"literal {slow:6.1f} s, accuracy {theirs:.3f};  {slow / fast:.0f} times faster",
         flush=True,
     )
@@ -106,8 +105,7 @@ def at_scale(method, n, batch_size, device):
     load_libraries(device)
     views, y = shuffled(vk.datasets.large(n))
     found, seconds, epochs = default_fit(method, views, y, batch_size=batch_size, device=device)
-    # This process's own peak: ru_maxrss would include its parent's.
-    gigabytes = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e6
+    gigabytes = peak_gigabytes()
     print(
         f"{method:<7}{n:>9,} rows, batch_size={batch_size}: {seconds:6.1f} s, {epochs:3} epochs, "
         f"accuracy {found:.3f}, peak {gigabytes:.2f} GB",
@@ -122,6 +120,7 @@ def main():
     )
     parser.add_argument("data", nargs="?", type=Path)
     parser.add_argument("names", nargs="*", default=["ALOI", "BBCsports", "acm", "usps"])
+    parser.add_argument("--orders", type=int, default=1, help="shuffles, and so sets of labels")
     parser.add_argument("--rows", nargs="+", type=int, default=[])
     parser.add_argument("--batch-sizes", nargs="+", type=int, default=["auto"], help="for --rows")
     parser.add_argument("--device", default="cpu", help="of the default fits")
@@ -131,7 +130,9 @@ def main():
     held = []
     if options.data:
         load_libraries(options.device)
-        held += [compare(options.data, name, options.device) for name in options.names]
+        held += [
+            compare(options.data, name, options.device, options.orders) for name in options.names
+        ]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         held += [
             fresh.submit(at_scale, method, n, size, options.device).result()

@@ -3,14 +3,13 @@
 import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
 import viewknit as vk
+from benchmarks.measuring import peak_gigabytes, timed
 from viewknit.estimators.registry import METHODS
 
 WARM_UP_ROWS = 300
@@ -20,17 +19,6 @@ LARGEST_CSV = 10_000
 def few_labels(y):
     """A tenth of the labels, up to 1,000."""
     return np.where(np.arange(len(y)) < min(1000, len(y) // 10), y, -1)
-
-
-def timed(work, *arguments):
-    start = time.perf_counter()
-    return work(*arguments), time.perf_counter() - start
-
-
-def peak_gigabytes(status=None):
-    # A process's own peak: ru_maxrss would include its parent's.
-    status = status or Path("/proc/self/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1e6
 
 
 def through_library(name, views, y):

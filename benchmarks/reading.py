@@ -20,6 +20,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from benchmarks.measuring import peak_gigabytes
+
 BLOCK_VALUES = 500_000
 
 
@@ -35,11 +38,6 @@ def generate(path, megabytes, columns):
             start += rows
 
 
-def peak_megabytes():
-    # This process's own peak: ru_maxrss would include its parent's.
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e3
-
-
 def measure(reader, path):
     if reader == "viewknit":
         import viewknit as vk
@@ -50,10 +48,10 @@ def measure(reader, path):
     small = path.with_name("small.csv")
     small.write_text("id,x\na,1.5\nb,2.5\n")
     read(small)
-    before, start, cpu = peak_megabytes(), time.perf_counter(), time.process_time()
+    before, start, cpu = peak_gigabytes(), time.perf_counter(), time.process_time()
     read(path)
     seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
-    print(json.dumps([seconds, cpu, peak_megabytes() - before]))
+    print(json.dumps([seconds, cpu, 1e3 * (peak_gigabytes() - before)]))
 
 
 def best_of(repeats, reader, path):
