@@ -278,3 +278,9 @@ def test_on_a_gpu(batch_size):
     model = fit(views, y, device="cuda", batch_size=batch_size)
     assert np.array_equal(model.transduction_, y)
     assert np.array_equal(model.predict(views), y)
+
+
+def test_a_constant_table_beside_a_network_is_refused():
+    y = blobs(90)[1]
+    with pytest.raises(vk.InputError, match="alike in 'flat'"):
+        fit(vk.Views({"flat": np.ones((90, 3))}, [network(y)]), y)

@@ -165,3 +165,23 @@ def test_on_a_gpu(batch_size):
     views, y = blobs()
     model = make(device="cuda", batch_size=batch_size).fit(views)
     assert accuracy(y, model.labels_) == accuracy(y, model.predict(views)) == 1
+
+
+def test_a_random_network_is_left_out():
+    (table, _), y = blobs(300, noise=2)
+    views = vk.Views([table], {"links": network(y, 0.03, 0.03)})
+    with pytest.warns(UserWarning, match="leaves out 'links'"):
+        model = make().fit(views)
+    assert accuracy(y, model.labels_) > 0.97
+    assert accuracy(y, model.predict(views)) > 0.97
+
+
+def test_a_good_network_is_kept_beside_a_table_of_noise():
+    y, noise = blobs(300)[1], np.random.default_rng(1).normal(size=(300, 8))
+    assert accuracy(y, make().fit_predict(vk.Views([noise], [network(y)]))) > 0.9
+
+
+def test_a_noisy_network_adds_to_the_table():
+    data = vk.datasets.citations(1000)
+    alone = accuracy(data.labels, make(n_clusters=6).fit_predict(data.views.features[0]))
+    assert accuracy(data.labels, make(n_clusters=6).fit_predict(data.views)) > max(0.9, alone)

@@ -11,7 +11,7 @@ from viewknit.graph.weights import fuse
 from viewknit.nn import inputs
 from viewknit.nn.records import LGCNFFSettings
 from viewknit.nn.sampling import rows_per_batch
-from viewknit.runtime import require
+from viewknit.runtime import InputError, listed, require
 from viewknit.runtime.threads import thread_map
 from viewknit.views import Views
 from viewknit.views.schema import Samples
@@ -33,8 +33,8 @@ class LGCNFF(Classifier):
     min_shared_neighbors : int
         Drop a table's edges whose ends share fewer neighbours than this.
     scaling : {"auto", "unit", "none"}
-        "auto" weighs each table by its kind and reduces it to `n_components` columns; "unit"
-        only scales its rows to length 1.
+        "auto" weighs each table by its kind and reduces it to `n_components` whitened columns;
+        "unit" only scales its rows to length 1.
     n_components : int
     encoder_widths, fusion_widths, gcn_widths : tuple of int
         The encoders' layers, the last being the code and H; the hidden layers of G and the GCN.
@@ -186,8 +186,13 @@ class LGCNFF(Classifier):
         require("torch", "deep")
         from viewknit.nn.lgcnff import train
 
-        self._scalers = inputs.fit_scalers(samples, self.scaling, self.n_components)
+        self._scalers = inputs.fit_scalers(samples, self.scaling, self.n_components, whiten=True)
         tables = inputs.scaled_tables(self._scalers, samples)
+        if samples.features and samples.graphs and not any(np.ptp(t, axis=0).any() for t in tables):
+            raise InputError(
+                f"all samples are alike in {listed(self.view_names_[: len(tables)])}, from which "
+                "LGCN-FF learns its input. Give the network alone"
+            )
         k = inputs.neighbor_count(self.n_neighbors, len(samples), len(self.classes_))
         self._neighbor_rules = [
             inputs.NeighborRule(tables[v], samples.present[:, v], k)

@@ -1,5 +1,6 @@
 """The estimator for the structural deep clustering network."""
 
+import warnings
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,12 +8,13 @@ import scipy.sparse as sp
 
 from viewknit.estimators.base import Clusterer, PerSample
 from viewknit.estimators.deep import TRAINING_RULES
+from viewknit.estimators.relevance import telling_networks
 from viewknit.estimators.settings import Rule, number, one_of, optional, several, whole
 from viewknit.graph.weights import fuse
 from viewknit.nn import inputs
 from viewknit.nn.records import SDCNSettings
 from viewknit.nn.sampling import rows_per_batch
-from viewknit.runtime import InputError, require
+from viewknit.runtime import InputError, listed, require
 from viewknit.views import Views
 from viewknit.views.cells import first_copies
 from viewknit.views.schema import Samples
@@ -42,7 +44,7 @@ class SDCN(Clusterer):
         Of A + I.
     scaling : {"auto", "unit", "none"}
         "auto" weighs each table by its kind and reduces it to `n_components` columns; "unit"
-        only scales its rows to length 1.
+        only scales its rows to length 1. "auto" also leaves out a network that looks random.
     n_components : int
     widths : tuple of int
         The layers of the encoder and of the GCN; the last is the code.
@@ -185,12 +187,13 @@ class SDCN(Clusterer):
                 f"{self.n_clusters} clusters were asked for, but only {distinct} of the "
                 f"{len(samples)} samples differ in their tables"
             )
-        graph = self._fit_graph(samples)
+        seed = self._seed()
+        graph = self._fit_graph(samples, seed)
         self._normalizer = inputs.Normalizer.fit(graph, by_rows=self.normalization == "rows")
         self._graph = self._normalizer.transform(graph)
         present, widths = samples.present[:, : len(tables)], [table.shape[1] for table in tables]
         observed = None if present.all() else np.repeat(present, widths, axis=1)
-        result = train(self._inputs, observed, self._graph, SDCNSettings.of(self), self._seed())
+        result = train(self._inputs, observed, self._graph, SDCNSettings.of(self), seed)
         self._model, self.cluster_centers_ = result.model, result.model.centres
         self.loss_curves_, self.n_iter_ = result.losses, len(result.losses["gcn"])
         return {
@@ -201,12 +204,20 @@ class SDCN(Clusterer):
             "graph_": graph,
         }
 
-    def _fit_graph(self, samples: Samples) -> sp.csr_array:
+    def _fit_graph(self, samples: Samples, seed: int) -> sp.csr_array:
         """The mean of the networks, each at a mean edge weight of 1; or else the neighbours."""
         if graphs := samples.graphs:
+            used = np.ones(len(graphs), bool)
+            if self.scaling == "auto":
+                names, count = self.view_names_, self.n_clusters
+                used = telling_networks(samples, self._inputs, names, count, seed)
+            if not used.all():
+                ignored = listed(np.array(self.view_names_[-len(graphs) :])[~used].tolist())
+                warnings.warn(f"SDCN leaves out {ignored}: its edges look random", stacklevel=4)
             means = np.array([graph.data.mean(dtype=float) if graph.nnz else 1 for graph in graphs])
-            self._network_weights = 1 / (means * len(graphs))
-            return fuse(graphs, self._network_weights)
+            self._network_weights = used / (means * max(1, used.sum()))
+            if used.any():
+                return fuse(graphs, self._network_weights)
         self._k = inputs.neighbor_count(self.n_neighbors, len(samples), self.n_clusters)
         self._dot = self.kernel == "dot" or (
             self.kernel == "auto" and all(map(inputs.is_discrete, samples.features))
@@ -222,7 +233,7 @@ class SDCN(Clusterer):
         from viewknit.nn.sdcn import apply
 
         new = self._joined(inputs.scaled_tables(self._scalers, samples))
-        if samples.links:
+        if samples.links and self._network_weights.any():
             links = fuse(samples.links, self._network_weights)
         else:
             links = self._neighbor_rule().links(new, np.ones(len(new), bool))

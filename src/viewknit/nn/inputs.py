@@ -10,6 +10,7 @@ from viewknit.graph.weights import from_lists, gaussian_weights
 from viewknit.neighbors import Neighbors, build_index, nearest_neighbors
 from viewknit.runtime import InputError, saved
 from viewknit.runtime.threads import thread_map
+from viewknit.solvers.fused.tables import table_sphere
 from viewknit.views import Matrix, Views
 from viewknit.views.blocks import take_rows
 from viewknit.views.cells import column_means, dense, filled, squared_norms, unit_rows, values_of
@@ -58,12 +59,19 @@ class InputScaler:
     unit: bool
 
     @classmethod
-    def fit(cls, table: Matrix, present: np.ndarray, scaling: str, dims: int) -> "InputScaler":
+    def fit(
+        cls, table: Matrix, present: np.ndarray, scaling: str, dims: int, whiten: bool
+    ) -> "InputScaler":
         if scaling != "auto":
             return cls(None, column_means(table, present), scaling == "unit")
         preparation = fit_preparation(table, present, dims=dims)
         # In single precision, a row's rounding would depend on its place among the others.
         axes = preparation.axes.astype(float)
+        if whiten:
+            axes = (
+                axes
+                @ table_sphere(preparation, preparation.transform(table, present)[present]).axes
+            )
         return cls(replace(preparation, axes=axes), None, False)
 
     def transform(self, table: Matrix, present: np.ndarray) -> np.ndarray:
@@ -81,10 +89,12 @@ class InputScaler:
         return points.astype(np.float32)
 
 
-def fit_scalers(samples: Samples, scaling: str, dims: int) -> list[InputScaler]:
+def fit_scalers(
+    samples: Samples, scaling: str, dims: int, whiten: bool = False
+) -> list[InputScaler]:
     tables = feature_tables(samples)
     return thread_map(
-        lambda v: InputScaler.fit(tables[v], samples.present[:, v], scaling, dims),
+        lambda v: InputScaler.fit(tables[v], samples.present[:, v], scaling, dims, whiten),
         range(len(tables)),
     )
 

@@ -15,7 +15,14 @@ from viewknit.graph.laplacian import transitions
 from viewknit.nn.layers import glorot, principal_directions, random_stack, relu_frame, through
 from viewknit.nn.records import SDCNModel, SDCNResult, SDCNSettings
 from viewknit.nn.sampling import rows_per_batch
-from viewknit.nn.sdcn_network import Network, divergence, encode, reconstruction_loss, target
+from viewknit.nn.sdcn_network import (
+    Network,
+    divergence,
+    encode,
+    reconstruction_loss,
+    target,
+    with_contrast_of,
+)
 from viewknit.nn.sparse import Edges, propagate
 from viewknit.nn.training import (
     Batch,
@@ -97,12 +104,21 @@ class Trainer:
             spread = torch.addmm(values, self._walk, spread, beta=_RESTART, alpha=1 - _RESTART)
         return spread
 
+    def smoothed_codes(self, codes: Tensor) -> Tensor:
+        """Well-linked regions shrink most, and are stretched back: or k-means finds the islands."""
+        centre = codes.mean(dim=0)
+        smoothed = self.smoothed(codes) - centre
+        before, after = (
+            self.smoothed(x.norm(dim=1, keepdim=True)) for x in (codes - centre, smoothed)
+        )
+        return smoothed * before / after.clamp(min=1e-12)
+
     @torch.no_grad()
     def place_centres(self) -> None:
         network, edges, c = self.network, self.whole.edges, self.settings.n_clusters
         codes, mixed = network.mixed(edges, self.values, self.x)
         check_finite(codes.square(), "the codes")
-        points = array(self.smoothed(codes))
+        points = array(self.smoothed_codes(codes) if self.settings.smoothing_hops else codes)
         labels = kmeans(points, c, int(self.rng.integers(2**31)), _KMEANS_STARTS)
         average = transitions(indicators(labels, c).T.tocsr())
         network.centres.copy_(tensor(average @ array(codes), codes.device))
@@ -119,7 +135,10 @@ class Trainer:
         return torch.optim.Adam(moving, self.settings.learning_rate, fused=True)
 
     def target(self, log_q: Tensor) -> Tensor:
-        return target(self.smoothed(log_q.detach().exp()))
+        log_q = log_q.detach()
+        if self.settings.smoothing_hops:
+            log_q = with_contrast_of(log_q, self.smoothed(log_q.exp()).log())
+        return target(log_q.exp())
 
     def losses(self, batch: Batch, p: Tensor | None = None) -> Tensor:
         """The three weighted terms. Without `p`, the target comes from this same pass."""

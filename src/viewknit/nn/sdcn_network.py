@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import kl_div, mse_loss
+from torch.nn.functional import kl_div, mse_loss, normalize
 
 from viewknit.nn.layers import forward
 from viewknit.nn.records import SDCNModel
@@ -36,6 +36,20 @@ def reconstruction_loss(
 def target(q: Tensor) -> Tensor:
     sharpened = q.square() / q.sum(dim=0)
     return sharpened / sharpened.sum(dim=1, keepdim=True)
+
+
+def with_contrast_of(log_q: Tensor, log_smoothed: Tensor) -> Tensor:
+    """Smoothed log-shares, each row as decided as a typical row of Q.
+
+    Smoothing along noisy edges flattens the shares, and a flat target would undo the clusters.
+    """
+
+    def leanings(logs: Tensor) -> Tensor:
+        logs = logs - logs.mean(dim=0)
+        return logs - logs.mean(dim=1, keepdim=True)
+
+    contrast = leanings(log_q).square().sum(dim=1).mean().sqrt()
+    return (log_smoothed.mean(dim=0) + contrast * normalize(leanings(log_smoothed))).log_softmax(1)
 
 
 def divergence(p: Tensor, log_other: Tensor) -> Tensor:

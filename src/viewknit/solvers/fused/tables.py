@@ -48,13 +48,17 @@ def _say(table: Matrix, present: np.ndarray, kind: str) -> np.ndarray:
     return (terms / (terms + HALF_SAY_TERMS) if counts else terms > 0).astype(np.float32)
 
 
+def table_sphere(preparation: Preparation, coordinates: np.ndarray) -> Sphere:
+    ridge = COUNT_RIDGE if preparation.kind in SPARSE_COUNTS else RIDGE
+    return fit_sphere(coordinates, coordinates.shape[1], preparation.noise, ridge=ridge)
+
+
 def fit_table(table: Matrix, present: np.ndarray, kind: str | None) -> tuple[TableMap, Placed]:
     kind = kind or detect_kind(table if present.all() or not present.any() else table[present])
     say = _say(table, present, kind)
     preparation = fit_preparation(table, say > 0, kind, DIMENSIONS)
     coordinates = preparation.transform(table, say > 0)
-    ridge = COUNT_RIDGE if kind in SPARSE_COUNTS else RIDGE
-    sphere = fit_sphere(coordinates[say > 0], DIMENSIONS, preparation.noise, ridge=ridge)
+    sphere = table_sphere(preparation, coordinates[say > 0])
     return TableMap(preparation, sphere), Placed(sphere(coordinates, say > 0), say)
 
 
