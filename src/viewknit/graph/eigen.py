@@ -12,6 +12,7 @@ from viewknit.graph.laplacian import laplacian, reciprocal, scaled
 from viewknit.graph.lobpcg import Operator, lobpcg, strips_of
 from viewknit.runtime.devices import torch_device
 from viewknit.runtime.threads import blocks, thread_count, thread_map
+from viewknit.views.blocks import take_rows
 
 PLAIN_STEPS = 60
 MULTIGRID_STEPS = 200
@@ -126,7 +127,7 @@ def threaded_product(matrix: sp.csr_array) -> Operator:
     """Multiplication by `matrix`, on all threads if it is large enough to gain."""
     if matrix.nnz < 500_000 or thread_count() == 1:
         return lambda block: matrix @ block
-    parts = [(rows, _rows(matrix, rows)) for rows in blocks(matrix.shape[0], PRODUCT_ROWS)]
+    parts = [(rows, take_rows(matrix, rows)) for rows in blocks(matrix.shape[0], PRODUCT_ROWS)]
 
     def multiply(block: np.ndarray) -> np.ndarray:
         block = np.ascontiguousarray(block)
@@ -135,14 +136,6 @@ def threaded_product(matrix: sp.csr_array) -> Operator:
         return product
 
     return multiply
-
-
-def _rows(matrix: sp.csr_array, rows: slice) -> sp.csr_array:
-    """Far quicker than SciPy's slicing, which tests every column."""
-    starts = matrix.indptr[rows.start : rows.stop + 1]
-    held = slice(starts[0], starts[-1])
-    entries = (matrix.data[held], matrix.indices[held], starts - starts[0])
-    return sp.csr_array(entries, shape=(len(starts) - 1, matrix.shape[1]))
 
 
 def _multigrid(matrix: sp.csr_array, smooth: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

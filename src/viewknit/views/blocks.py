@@ -30,11 +30,21 @@ def stored_values(table: Any) -> int:
 
 def take_rows(table: Any, rows: Any = slice(None)) -> Any:
     """These rows, in memory."""
-    if not (isinstance(rows, slice) and rows.indices(table.shape[0]) == (0, table.shape[0], 1)):
-        table = table[rows]
+    span = range(table.shape[0])[rows] if isinstance(rows, slice) else None
+    if span != range(table.shape[0]):
+        consecutive = span and span.step == 1 and isinstance(table, sp.csr_array)
+        table = _sparse_rows(table, span) if consecutive else table[rows]
     if is_distributed(table):
         table = table.compute()
     return sp.csr_array(table) if sp.issparse(table) else np.asarray(table)
+
+
+def _sparse_rows(table: sp.csr_array, span: Any) -> sp.csr_array:
+    """Far quicker than SciPy's slicing, which tests every column."""
+    starts = table.indptr[span.start : span.stop + 1]
+    held = slice(starts[0], starts[-1])
+    entries = (table.data[held], table.indices[held], starts - starts[0])
+    return sp.csr_array(entries, shape=(len(span), table.shape[1]))
 
 
 def map_blocks(

@@ -1,6 +1,7 @@
 """Many cheap cuts of the fused graph, and their ranking by the graph itself."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -17,6 +18,8 @@ from viewknit.solvers.kmeans import kmeans, kmeans_starts
 from viewknit.views.cells import unit_rows
 
 STARTS = 3
+# On fewer rows, threads spend their time waiting for the interpreter.
+THREADED_ROWS = 1500
 KMEANS_STEPS = 25
 # When the eigenvalue after the last cluster's is this many times larger, one cut is enough.
 OBVIOUS_GAP = 20
@@ -106,8 +109,9 @@ def candidates(graphs: Graphs, n_clusters: int, seed: int) -> list[np.ndarray]:
 
     graphs.build()
     announce("cutting the graph")
-    spaces = [space for some in thread_map(embeddings, ["joint", "mixed"]) for space in some]
-    return [labels for some in thread_map(cut, enumerate(spaces)) for labels in some]
+    each: Any = thread_map if len(graphs.embedding) >= THREADED_ROWS else map
+    spaces = [space for some in each(embeddings, ["joint", "mixed"]) for space in some]
+    return [labels for some in each(cut, enumerate(spaces)) for labels in some]
 
 
 def ranked(pool: list[np.ndarray], graphs: Graphs) -> list[np.ndarray]:
