@@ -43,12 +43,15 @@ from viewknit.nn.training import (
     tensor,
 )
 from viewknit.runtime.progress import track
+from viewknit.runtime.threads import blocks
 
 STEPS = ("autoencoders", "fusion", "embedding", "gcn")
 _BETAS = (0.9, 0.92)
 # Whether weight decay reaches the first three steps; the GCN's weights; π, S and θ.
 _DECAYS = {"gcn": (0, 1, 0), "features": (1, 0, 0), "all": (1, 1, 1)}
 _NEW_ROW_STEPS = 20
+# So many rows stay in the cache for all of their steps.
+_NEW_ROWS = 1024
 
 
 def _codes(
@@ -227,17 +230,22 @@ def predict(
         exact = partial(tensor, device=device, dtype=np.float64)
         encoders = [[exact(part) for part in encoder] for encoder in model.encoders]
         fusion = Fusion([exact(part) for part in model.fusion], exact(model.level), model.spread)
-        has = tensor(present, device, bool)
-        codes = _mean_codes(encoders, [exact(table) for table in tables], has)
-        seen = has.any(dim=1, keepdim=True).double()
-        guess = torch.addmm(exact(model.guess[1]), codes, exact(model.guess[0]))
-        h = torch.lerp(exact(model.embedding.mean(axis=0)), guess, seen)
-        consensus = Consensus(codes, seen, codes.new_zeros(()))
+        (weight, bias), centre = map(exact, model.guess), exact(model.embedding.mean(axis=0))
         # G stretches no direction by more than this, so each step lowers every row's loss.
         stretch = model.spread * np.prod([np.linalg.norm(w, 2) for w in model.fusion[::2]])
-        for _ in range(_NEW_ROW_STEPS):
-            (slope,) = torch.autograd.grad(consensus.loss(fusion(h.requires_grad_())), h)
-            h = h.detach() - slope / max(float(stretch) ** 2, 1e-30)
-        gcn, h = [exact(weight) for weight in model.gcn], torch.cat([exact(model.embedding), h])
+
+        def embedded(rows: slice) -> Tensor:
+            has = tensor(present[rows], device, bool)
+            codes = _mean_codes(encoders, [exact(table[rows]) for table in tables], has)
+            seen = has.any(dim=1, keepdim=True).double()
+            h = torch.lerp(centre, torch.addmm(bias, codes, weight), seen)
+            consensus = Consensus(codes, seen, codes.new_zeros(()))
+            for _ in range(_NEW_ROW_STEPS):
+                (slope,) = torch.autograd.grad(consensus.loss(fusion(h.requires_grad_())), h)
+                h = h.detach() - slope / max(float(stretch) ** 2, 1e-30)
+            return h
+
+        h = torch.cat([exact(model.embedding), *map(embedded, blocks(len(present), _NEW_ROWS))])
+        gcn = [exact(layer) for layer in model.gcn]
         scores = class_scores(gcn, Edges(graph, device), exact(graph.data), h)
         return array(scores[len(model.embedding) :].softmax(dim=1))
