@@ -14,6 +14,7 @@ from viewknit.cli import main
 from viewknit.evaluate.metrics import accuracy, ari
 from viewknit.runtime.cluster import connect
 from viewknit.runtime.progress import listening
+from viewknit.views.blocks import map_blocks
 
 da = pytest.importorskip("dask.array")
 distributed = pytest.importorskip("distributed")
@@ -46,6 +47,13 @@ def test_agrees_with_one_machine(client, name):
     with distributed.get_task_stream(client) as stream:
         assert ari(model.predict(views), model.predict(spread)) >= 0.99
     assert len(stream.data) >= 6
+
+
+def test_a_large_model_is_sent_without_a_warning(client, recwarn):
+    weights = np.random.default_rng(0).random((4, 500_000))
+    parts = map_blocks(partial(np.ndarray.__rmatmul__, weights), [da.eye(4, chunks=2)])
+    assert np.array_equal(np.vstack(parts), weights)
+    assert not [warning for warning in recwarn if "large graph" in str(warning.message)]
 
 
 def test_tables_with_ids_are_joined_on_the_workers(client):

@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 import viewknit as vk
 from tests.samples import blobs, few_labels
-from viewknit.report import contrast
+from viewknit.report import contrast, layout
 from viewknit.report.groups import Groups
 
 
@@ -103,6 +103,19 @@ def test_the_map_keeps_groups_together_whole_or_sampled(max_points):
     data = vk.datasets.large(1500, n_classes=5, width=16)
     places = vk.tables.layout(vk.GMC(5, n_neighbors=8).fit(data.views), max_points)
     assert len(places) == min(1500, max_points)
+    nearest = NearestNeighbors(n_neighbors=5).fit(places[["x", "y"]]).kneighbors()[1]
+    clusters = places["cluster"].to_numpy()
+    assert np.mean(clusters[nearest] == clusters[:, None]) > 0.95
+
+
+def test_the_map_crosses_hubs_in_bounded_memory(monkeypatch):
+    monkeypatch.setattr(layout, "MOST_PATHS", 20_000)
+    data = vk.datasets.large(30_000, n_classes=5, width=16)
+    model = vk.GMC(5, n_landmarks=3000, random_state=0).fit(data.views)
+    reach = model.graph_[:300]
+    assert (reach @ model.graph_).nnz > 200_000
+    assert layout._onward(reach, model.graph_).nnz < 21_000 + reach.nnz
+    places = vk.tables.layout(model, 150)
     nearest = NearestNeighbors(n_neighbors=5).fit(places[["x", "y"]]).kneighbors()[1]
     clusters = places["cluster"].to_numpy()
     assert np.mean(clusters[nearest] == clusters[:, None]) > 0.95

@@ -17,6 +17,7 @@ DRAWS = 32
 STEPS = 300
 PULLS, PUSHES = 4, 12
 NEIGHBORS = 15
+MOST_PATHS = 5_000_000
 
 
 def map_positions(model: Any, rows: np.ndarray) -> np.ndarray:
@@ -56,8 +57,16 @@ def _graph_neighbors(graph: sp.csr_array, rows: np.ndarray, rng: np.random.Gener
         neighbors = _step(sp.csr_array(reach.T), _step(reach, own, rng), rng)
         if last or np.mean(neighbors == own) < 0.4:
             break
-        reach = transitions(reach @ graph)
+        reach = _onward(reach, graph)
     return neighbors
+
+
+def _onward(reach: sp.csr_array, graph: sp.csr_array) -> sp.csr_array:
+    """Where walks are a step later. Hubs multiply the paths, so only some edges are followed."""
+    stride = 1 + int(np.diff(graph.indptr)[reach.indices].sum()) // MOST_PATHS
+    kept = (graph.data[::stride], graph.indices[::stride], -(-graph.indptr // stride))
+    # A walk that finds none of its edges stays where it was.
+    return transitions(reach @ sp.csr_array(kept, graph.shape) + 1e-9 * reach)
 
 
 def _step(graph: sp.csr_array, nodes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -10,6 +10,9 @@ import numpy as np
 from viewknit.runtime.threads import limited
 from viewknit.views.blocks import is_distributed, take_rows
 
+# The model has to be sent, so Dask's advice on large graphs is nothing that a user can act on.
+_NO_SIZE_WARNING = {"distributed.admin.large-graph-warning-threshold": "1PB"}
+
 
 def _run(work: Callable[..., Any], *parts: Any) -> Any:
     with limited(1):
@@ -32,4 +35,5 @@ def map_on_workers(work: Callable[..., Any], tables: Sequence[Any], size: int) -
     ]
     # As a task, and not scattered data, the model survives the loss of any worker.
     shared = dask.delayed(partial(partial, _run))(work)
-    return list(dask.compute(*(shared(*parts) for parts in zip(*pieces, strict=True))))
+    with dask.config.set(_NO_SIZE_WARNING):
+        return list(dask.compute(*(shared(*parts) for parts in zip(*pieces, strict=True))))
