@@ -113,13 +113,14 @@ class FusedClustering(Fused, Clusterer):
         self.n_clusters_ = count
         labels, graph, confidence = partition(graphs, count, seed)
         solved = {"labels_": labels, "confidence_": confidence}
-        verdict = partial(_vote, labels, helpful_rule(graphs, labels), confidence)
+        rule = helpful_rule(graphs, labels)
+        verdict = partial(_vote, labels, rule, confidence)
         results = self._extend(samples, solved_as, graphs, graph, verdict, solved)
         if self._thins_networks(samples):
             results |= self._settled_labels(samples, results)
-        numbers = np.argsort(size_order(results["labels_"]))
-        self._labels = numbers[labels]
-        self._linear_rule = helpful_rule(graphs, self._labels)
+        order = size_order(results["labels_"])
+        numbers = np.argsort(order)
+        self._labels, self._linear_rule = numbers[labels], rule and rule.reordered(order)
         return results | {"labels_": numbers[results["labels_"]]}
 
     def _settled_labels(self, samples: Samples, results: PerSample) -> PerSample:

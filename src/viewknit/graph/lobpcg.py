@@ -34,10 +34,8 @@ class _Subspace:
 
     def __init__(self, xp: Any, start: Array) -> None:
         self.xp, self.strips, self.width = xp, strips_of(start), 0
-        shape, like = (
-            (len(start), 3 * start.shape[1]),
-            {"dtype": start.dtype, "device": start.device},
-        )
+        shape = (len(start), 3 * start.shape[1])
+        like = {"dtype": start.dtype, "device": start.device}
         self.basis, self.image = xp.empty(shape, **like), xp.empty(shape, **like)
         self.residuals = xp.empty(start.shape, **like)
 
@@ -105,4 +103,5 @@ def lobpcg(
         if not active[:wanted].any() or step == max_steps:
             break
         search = precondition(space.unsettled(active))
-    return values, space.basis[:, : len(values)] + 0, not active[:wanted].any()
+    vectors = xp.asarray(space.basis[:, : len(values)], copy=True)
+    return values, vectors, not active[:wanted].any()

@@ -25,6 +25,9 @@ class Discriminant:
         linear *= votes.sum(axis=1, keepdims=True)
         return votes + self.fidelity / 2 * (linear - votes)
 
+    def reordered(self, order: np.ndarray) -> "Discriminant":
+        return Discriminant(self.slopes[:, order], self.intercepts[order], self.fidelity)
+
 
 def fit_discriminant(joined: np.ndarray, gram: np.ndarray, shares: np.ndarray) -> Discriminant:
     """Gaussian groups with one shrunken covariance. `gram` is `joined.T @ joined`."""
