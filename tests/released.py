@@ -1,4 +1,4 @@
-"""Harder fits for tests/models: overlapping groups, landmarks, networks and absent views.
+"""Harder fits for tests/models: overlapping groups, landmarks, networks, positions, absent views.
 
 `python -m tests.released` saves those that the current format lacks.
 """
@@ -22,6 +22,7 @@ FITS = {
     "clusters-network": ("FusedClustering", {"n_clusters": 4}, True, True),
     "clusters-both": ("FusedClustering", {"n_clusters": 4, "n_landmarks": 120}, True, True),
     "clusters-network-alone": ("FusedClustering", {"n_clusters": 4}, False, True),
+    "clusters-positions": ("FusedClustering", {"n_clusters": 4}, True, False),
     "labels-landmarks": ("FusedClassifier", {"n_landmarks": 120}, True, False),
     "labels-network": ("FusedClassifier", {}, True, True),
     "labels-both": ("FusedClassifier", {"n_landmarks": 120}, True, True),
@@ -40,7 +41,12 @@ def samples(name, new):
     links = pd.DataFrame(ids[ends[np.isin(ends[:, 0], rows) & (ends[:, 1] < N_OLD)]])
     tables = {"a": vk.Table(first[rows], ids[rows]), "b": vk.Table(second[rows], ids[rows])}
     has_tables, has_network = FITS[name][2:]
-    views = vk.Views(tables if has_tables else None, {"links": links} if has_network else None)
+    places = pd.DataFrame(rng.rand(n, 2) + np.outer(group, [1, 0]), ids).iloc[rows]
+    views = vk.Views(
+        tables if has_tables else None,
+        {"links": links} if has_network else None,
+        **({"positions": places} if "positions" in name else {}),
+    )
     return views, pd.Series(group, ids)[views.ids].to_numpy()
 
 

@@ -19,7 +19,7 @@ from viewknit.solvers.fused.block_model import fit_block_model, heeded, thinned
 from viewknit.solvers.fused.discriminant import fit_discriminant
 from viewknit.solvers.fused.fusion import Fusion
 from viewknit.solvers.fused.levels import Evidence, Levels, clear_groups, notable
-from viewknit.solvers.fused.mixture import mixture_cuts, mixture_scores
+from viewknit.solvers.fused.mixture import mixture_cut, mixture_scores
 from viewknit.solvers.fused.partition import (
     LEANS,
     Terrain,
@@ -195,7 +195,7 @@ class Survey:
         if n_clusters in (1, len(self.pieces)):
             return [np.arange(len(self.pieces)) % n_clusters]
         if self.regions:
-            return mixture_cuts(self.terrain.embedding, n_clusters, self.seed)
+            return [mixture_cut(self.terrain.embedding, n_clusters, self.seed)]
         if (labels := self._obvious(n_clusters)) is not None:
             return [labels]
         terrain = _thinned(self.terrain, n_clusters)
@@ -217,8 +217,7 @@ def cut(fusion: Fusion, n_clusters: int | None, seed: int) -> Clustering:
     survey, placement = Survey(fusion, n_clusters, seed), fusion.placement
     is_chosen = n_clusters is None
     n_clusters, embedding = int(n_clusters or survey.best_level), fusion.landmarks.embedding
-    pool = survey.cuts(n_clusters)
-    labels = pool[0] if survey.regions else consensus(pool)
+    labels = consensus(survey.cuts(n_clusters))
     vote = _vote(embedding, labels)
     if heeded(fusion.landmarks.space).any():
         labels, vote = _along_networks(fusion, labels, vote)

@@ -6,19 +6,22 @@ gradients that run through all of them.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from viewknit.graph.components import indicators
 from viewknit.runtime.threads import thread_map
-from viewknit.solvers.fused.partition import KMEANS_STEPS, reassigned
+from viewknit.solvers.fused.partition import reassigned
 from viewknit.solvers.kmeans import kmeans_starts
 from viewknit.views.blocks import spaced_rows
 
-STARTS = 10
-EM_STEPS = 20
-# On the covariance, as a share of its mean variance. More would bring it nearer to k-means.
-RIDGE = 0.05
+# The likeliest mixture may lie behind one start in ten. So many take a few steps, and the best few
+# go on (Biernacki, Celeux and Govaert, 2003).
+STARTS, FINALISTS = 40, 4
+TRIAL_STEPS, EM_STEPS = 5, 15
+# On the covariance, as a share of its mean variance. More would hide how the scales differ.
+RIDGE = 0.01
 # A level's score needs only a rough fit, on some of the landmarks.
 SCORED_ROWS = 2000
 SCORED_STARTS = 2
@@ -27,9 +30,9 @@ LOOK_AHEAD = 3
 SCORED_RIDGE = 0.25
 
 
-def mixture_cuts(points: np.ndarray, n_clusters: int, seed: int) -> list[np.ndarray]:
-    """A cut into exactly `n_clusters` from each start, likeliest first."""
-    return [labels for _, labels in _mixtures(points, n_clusters, seed, STARTS, RIDGE)]
+def mixture_cut(points: np.ndarray, n_clusters: int, seed: int) -> np.ndarray:
+    """The likeliest cut into exactly `n_clusters`."""
+    return _mixture(points, n_clusters, seed, STARTS, RIDGE)[1]
 
 
 def mixture_scores(points: np.ndarray, counts: Sequence[float], seed: int) -> list[float]:
@@ -40,27 +43,32 @@ def mixture_scores(points: np.ndarray, counts: Sequence[float], seed: int) -> li
     earlier ones. Counts beyond `LOOK_AHEAD` times the best so far score 0.
     """
     points = spaced_rows(points, SCORED_ROWS)
-    alone = _mixtures(points, 1, seed, 1, SCORED_RIDGE)[0][0]
+    alone = _mixture(points, 1, seed, 1, SCORED_RIDGE)[0]
     scores = np.zeros(len(counts))
     for at, count in enumerate(map(int, counts)):
         if count <= LOOK_AHEAD * counts[int(scores.argmax())]:
-            cost = _mixtures(points, count, seed, SCORED_STARTS, SCORED_RIDGE)[0][0]
+            cost = _mixture(points, count, seed, SCORED_STARTS, SCORED_RIDGE)[0]
             scores[at] = max(0, alone - cost) / np.sqrt(count)
     return scores.tolist()
 
 
-def _mixtures(
+def _mixture(
     points: np.ndarray, n_clusters: int, seed: int, starts: int, ridge: float
-) -> list[tuple[float, np.ndarray]]:
-    def fitted(labels: np.ndarray) -> tuple[float, np.ndarray]:
+) -> tuple[float, np.ndarray]:
+    """The cost and the labels."""
+
+    def fitted(steps: int, labels: np.ndarray) -> tuple[float, np.ndarray]:
         shares = indicators(labels).T.toarray()
-        for _ in range(EM_STEPS):
+        for _ in range(steps):
             cost, shares = _step(points, gram, shares, ridge)
         return cost, reassigned(shares.T, labels)
 
     gram = (points.T @ points).astype(float)
-    found = thread_map(fitted, kmeans_starts(points, n_clusters, seed, starts, KMEANS_STEPS))
-    return sorted(found, key=lambda pair: pair[0])
+    pool = kmeans_starts(points, n_clusters, seed, starts, TRIAL_STEPS)
+    for steps in (TRIAL_STEPS, EM_STEPS):
+        found = sorted(thread_map(partial(fitted, steps), pool), key=lambda pair: pair[0])
+        pool = [labels for _, labels in found[:FINALISTS]]
+    return found[0]
 
 
 def _step(

@@ -140,8 +140,9 @@ def fit_ordinary(
         residuals = residuals + squared_norms(points) - squared_norms(shrunk)
         sizes[:, pair] = _log_sizes(how.preparation, shrunk, residuals.clip(0))
         usual[:, pair] = _filled(average, probes[has], sizes[has, pair])
-        # As a difference, so that what batches and positions did to the coordinates is kept.
-        moved[v].points[:] += how.sphere(shrunk, has) - how.sphere(points, has)
+        # As a difference, which keeps the batches' correction. An average hardly feels one sample.
+        if not space.surroundings:
+            moved[v].points[:] += how.sphere(shrunk, has) - how.sphere(points, has)
 
     thread_map(as_new, np.flatnonzero(shares[:, : len(tables)].any(axis=0)).tolist())
     found = _nearest_others(embedding, space.embed(space.joined(moved)), probes)

@@ -1,7 +1,7 @@
 """From what each sample holds to what lies around it, so that clusters are regions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,9 @@ AROUND = 18
 FEWEST_AROUND = 4
 # The rounds of averaging: more as a sample's own values say less about its region.
 ROUNDS = (2, 8)
+# A sample is described at these multiples of the rounds. The wider average is the steadier, and the
+# difference between the two undoes some of its blur.
+SCALES = [1, 3]
 # An axis with less than this share of the best one's autocorrelation adds only averaged noise.
 FAINTEST_AXIS = 0.1
 # On a sphere this high, rows keep their lengths: an average of samples lies between them.
@@ -53,31 +56,37 @@ def nearest_in_section(positions: np.ndarray, batch: pd.Categorical | None, k: i
 class Surroundings:
     """Each table is averaged over a sample's `k` nearest, for its own number of `rounds`.
 
+    Its coordinates are the averages after each multiple of those in `scales`, side by side.
     `varied` says whether any table varies over the positions by more than chance.
     """
 
     k: int
     rounds: list[int]
     varied: bool
+    scales: list[int] = field(default_factory=lambda: [1])
 
     def __call__(
         self, views: Sequence[Coordinates], samples: Samples, lists: np.ndarray | None = None
     ) -> list[Coordinates]:
         if lists is None:
             lists = nearest_in_section(np.asarray(samples.positions), samples.batch, self.k)
-        return [_averaged(v, lists, rounds) for v, rounds in zip(views, self.rounds, strict=True)]
+        pairs = zip(views, np.outer(self.rounds, self.scales), strict=True)
+        return [_averaged(view, lists, rounds) for view, rounds in pairs]
 
 
-def _averaged(view: Coordinates, lists: np.ndarray, rounds: int) -> Coordinates:
+def _averaged(view: Coordinates, lists: np.ndarray, rounds: np.ndarray) -> Coordinates:
     """After the first round, neighbours with unlike surroundings count less, to keep borders."""
     weights = view.reliability[lists]
     reliability = weights.max(axis=1)
     points = threaded_product(from_lists(lists, unit_sums(weights)))(view.points)
     weights = gaussian_weights(edge_distances(points, lists)) * reliability[lists]
     average = threaded_product(from_lists(lists, unit_sums(weights * reliability[:, None])))
-    for _ in range(rounds - 1):
-        points = average(points)
-    return Coordinates(points, reliability)
+    kept = []
+    for more in np.diff(rounds, prepend=1):
+        for _ in range(more):
+            points = average(points)
+        kept.append(points / len(rounds) ** 0.5)
+    return Coordinates(np.hstack(kept), reliability)
 
 
 def _flat(axes: np.ndarray) -> Sphere:
@@ -128,6 +137,6 @@ def fit_regions(
         gain = max(total, size / len(lists)) ** -0.5
         maps.append(replace(how, sphere=_flat(axes * gain)))
         views.append(on_sphere(_flat(axes * gain), view))
-    surroundings = Surroundings(k, rounds, varied)
+    surroundings = Surroundings(k, rounds, varied, SCALES)
     averaged = surroundings(views, samples, lists)
     return replace(tables, maps=maps), surroundings, averaged, np.array(shares)
