@@ -41,6 +41,16 @@ def test_a_network_helps_whether_neighbours_are_like_or_unlike(shift, n_landmark
     assert score(vk.Views(table, [graph]), y, n_landmarks=n_landmarks) > alone + 0.07
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_table_with_only_a_trace_of_the_communities_does_not_hide_them(seed):
+    _, graph, y = planted(2400, 30, 12, 0.45)
+    rng = np.random.default_rng(seed)
+    views = vk.Views(0.2 * rng.normal(size=(30, 50))[y] + rng.normal(size=(2400, 50)), [graph])
+    model = vk.FusedClustering(random_state=0).fit(views)
+    assert model.view_weights_[0] < 0.1
+    assert accuracy(y, model.labels_) > score(vk.Views(graphs=[graph]), y) - 0.02
+
+
 def test_a_random_network_changes_next_to_nothing():
     table, graph, y = planted(900, 3, 8, 0, signal=2.5)
     assert abs(score(vk.Views(table, [graph]), y) - score(table, y)) < 0.02

@@ -19,21 +19,21 @@ from viewknit.views.matrices import squared_norms, unit_rows
 # The chance that a walk goes on: most end within two edges.
 REACH = 0.6
 STEPS = 8
-# Steps in which communities take shape, from noise and from tables that already show them.
 STEPS_FROM_NOISE = 20
-STEPS_FROM_TABLES = 5
-# A node's community counts this much beside its own and its near neighbours' tables.
-COMMUNITY_WEIGHT = 0.5
+# From clear tables to ones that are all noise: the steps in which communities take shape, and
+# how much a node's community counts beside its own and its near neighbours' tables.
+STEPS_FROM_TABLES = (5, 8)
+COMMUNITY_WEIGHT = (0.5, 1.25)
 # Enough rows to fit the axes of 40 columns.
 AXIS_ROWS = 20_000
 # Minor axes mostly mark twigs and islands, so they are whitened far less than a table's.
 RIDGE = 2.0
 
 
-def community_points(graph: sp.csr_array, seed: int) -> Coordinates:
+def community_points(graph: sp.csr_array, seed: int, dims: int = DIMENSIONS) -> Coordinates:
     """Coordinates from the edges alone."""
     linked = np.diff(graph.indptr) > 0
-    noise = np.random.default_rng(seed).standard_normal((len(linked), DIMENSIONS), np.float32)
+    noise = np.random.default_rng(seed).standard_normal((len(linked), dims), np.float32)
     points = synchronized(_looped(graph), noise, STEPS_FROM_NOISE)
     points -= linked @ points / np.float32(max(1, linked.sum()))
     points[~linked] = 0
@@ -115,18 +115,18 @@ def map_of_unlike(graph: sp.csr_array, tables: np.ndarray) -> NetworkMap:
 def map_of_tables(graph: sp.csr_array, tables: np.ndarray, doubt: float) -> NetworkMap:
     """Each node's `tables` and those near it, plus the direction that its community settles on.
 
-    `doubt` rises from 0 to 1 as the tables say less of the communities.
+    `doubt` rises from 0 to 1 as the tables hold more noise.
     """
     looped, linked = _looped(graph), np.diff(graph.indptr) > 0
-    steps = round(STEPS_FROM_TABLES + doubt * (STEPS_FROM_NOISE - STEPS_FROM_TABLES))
-    communities = synchronized(looped, tables, steps)
+    steps, weight = (np.interp(doubt, (0, 1), at) for at in (STEPS_FROM_TABLES, COMMUNITY_WEIGHT))
+    communities = synchronized(looped, tables, round(steps))
     rows = spaced_rows(np.arange(len(linked)), AXIS_ROWS, linked)
     axes, _, moran = shared_axes(tables, graph[rows], rows)
     emphasis = ((axes * moran.clip(0) / moran.max(initial=1e-9)) @ axes.T).astype(np.float32)
     near = diffuse(looped, _damped(looped, tables @ emphasis), REACH, STEPS)
     # A node with no table near it takes the usual length.
     lengths = np.sqrt(squared_norms(near))
-    communities *= COMMUNITY_WEIGHT * np.where(lengths > 0, lengths, lengths.mean())[:, None]
+    communities *= float(weight) * np.where(lengths > 0, lengths, lengths.mean())[:, None]
     near += communities
     return NetworkMap(True, near, _sphere(graph, near), emphasis)
 

@@ -26,13 +26,7 @@ from viewknit.solvers.fused.tables import (
     Tables,
     fit_tables,
 )
-from viewknit.solvers.fused.view_weights import (
-    LEAST_WEIGHT,
-    NEGLIGIBLE,
-    WEAK_AGREEMENT,
-    Weighing,
-    with_fixed,
-)
+from viewknit.solvers.fused.view_weights import LEAST_WEIGHT, NEGLIGIBLE, Weighing, with_fixed
 from viewknit.views.blocks import take_rows
 from viewknit.views.matrices import squared_norms
 from viewknit.views.schema import Samples
@@ -165,11 +159,12 @@ def _fit_networks(
     """A network that agrees with the `tables` gets their coordinates, spread along it."""
     maps, own = [], weights[: len(tables)]
     for at, graph in enumerate(weighing.networks):
-        told = agreement[len(tables) + at, : len(tables)] @ own / (own.sum() or 1)
         if weighing.unlike[at]:
             maps.append(map_of_unlike(graph, _side_by_side(tables, weights)))
-        elif told:
-            doubt = max(0, 1 - told / WEAK_AGREEMENT)
+        elif agreement[len(tables) + at, : len(tables)] @ own:
+            doubt = (1 - weighing.clarity) @ own / own.sum()
+            # If the edges alone show no communities, a noisy table is still the better guide.
+            doubt = doubt if doubt and weighing.structure(len(tables) + at) else 0
             maps.append(map_of_tables(graph, _side_by_side(tables, weights), doubt))
         else:
             maps.append(map_of_communities(graph, weighing.communities(at).points))

@@ -30,6 +30,8 @@ WEIGHING_ROWS = 2000
 SIGNIFICANCE = 5
 # Below this agreement between views, each one's own structure starts to count.
 WEAK_AGREEMENT = 0.05
+# A table is mostly noise if less of its variance than this is in its structure, or in other views.
+CLEAR_TABLE = 0.2
 # Over this range of kernel alignment, two views go from counting twice to counting once.
 COPY_ALIGNMENT = (0.8, 0.93)
 # Above this alignment, a view adds nothing to an earlier one but a stand-in where that is absent.
@@ -44,8 +46,8 @@ LEAST_WEIGHT = 1e-3
 NEGLIGIBLE = 0.02
 # Where like links to like, likeness fades with each step. Cliques keep it level, so allow for that.
 LEAST_FADING = 0.9
-# The share of a network's edges that is hidden to test it.
-HIDDEN_EDGES = 0.1
+# The share of a network's edges that is hidden to test it. A few columns test as well as many.
+HIDDEN_EDGES, TESTED_COLUMNS = 0.1, 8
 
 
 def likeness(neighbors: sp.csr_array, rows: np.ndarray, view: Coordinates) -> tuple[float, float]:
@@ -87,7 +89,7 @@ def unseen_likeness(graph: sp.csr_array, rng: np.random.Generator) -> tuple[floa
     edges = sp.triu(graph, format="coo")
     hidden = rng.random(edges.nnz) < HIDDEN_EDGES
     seen = sp.csr_array((edges.data * ~hidden, edges.coords), shape=graph.shape)
-    points = community_points(sp.csr_array(seen + seen.T), int(rng.integers(2**31))).points
+    points, _ = community_points(seen + seen.T, int(rng.integers(2**31)), TESTED_COLUMNS)
     tested = rng.permutation(np.flatnonzero(hidden))[:WEIGHING_ROWS]
     return _mean_and_error(np.einsum("ij,ij->i", *(points[end[tested]] for end in edges.coords)))
 
@@ -113,7 +115,8 @@ class Weighing:
 
     `landmarks` are rows of `views`, the tables' coordinates. `tables` are the landmarks' own rows,
     unprepared. `unlike` marks the networks that link unlike samples, which get next to no weight:
-    their edges count once there are groups, by which groups they join.
+    their edges count once there are groups, by which groups they join. `clarity` falls from 1 for
+    a table that agrees with a network and yet is mostly noise.
     """
 
     def __init__(
@@ -133,6 +136,8 @@ class Weighing:
         self.chosen = choose_landmarks(present, WEIGHING_ROWS, seed)
         self.rows, self.rng = landmarks[self.chosen], np.random.default_rng(seed)
         self.unlike = np.array([links_unlike(g, self.rows, views) for g in self.networks], bool)
+        self.clarity = np.ones(len(tables))
+        self._structures: dict[int, float] = {}
 
     def communities(self, network: int) -> Coordinates:
         """A network's own coordinates. They are slow to find, and often not needed."""
@@ -140,6 +145,17 @@ class Weighing:
         if self.views[v].points.shape[1] == 1:
             self.views[v] = community_points(self.networks[network], self.seed)
         return self.views[v]
+
+    def structure(self, v: int) -> float:
+        """How much more alike view v's neighbours are than by chance; 0 unless surely so."""
+        if v not in self._structures:
+            excess, error = (
+                self._over_scrambled(v)
+                if v < len(self.tables)
+                else unseen_likeness(self.networks[v - len(self.tables)], self.rng)
+            )
+            self._structures[v] = excess * (excess > SIGNIFICANCE * error)
+        return self._structures[v]
 
     def weights(self) -> tuple[np.ndarray, np.ndarray]:
         """The weights, and the agreement aᵥᵤ: how much of view u v's neighbours predict."""
@@ -162,11 +178,14 @@ class Weighing:
         worth = ((1 - copies) * agreement / multiplicity) @ (originals & counts) * counts
         # A network will be given the tables' coordinates, smoothed, and so speaks for both.
         worth[n_tables:] *= 2
+        if worth[n_tables:].any():
+            # A network finds the trace of its groups in a table whose own rows could not show them.
+            for v, shown in enumerate((alike - np.diag(own)).max(axis=0)[:n_tables]):
+                if shown < CLEAR_TABLE:
+                    self.clarity[v] = np.clip((shown + self.structure(v)) / CLEAR_TABLE, 0, 1)
+            worth[:n_tables] *= self.clarity
         if worth.max() < WEAK_AGREEMENT:
-            found = [(self._structure(v), errors[v, v]) for v in range(n_tables)]
-            found += [unseen_likeness(graph, self.rng) for graph in self.networks]
-            structure, error = np.transpose(found)
-            structure *= (structure > SIGNIFICANCE * error) & counts
+            structure = np.array([self.structure(v) for v in every]) * counts
             structure[:n_tables] += [
                 NARROW_STRUCTURE * (t.shape[1] < NARROWEST) for t in self.tables
             ]
@@ -191,25 +210,26 @@ class Weighing:
             neighbors = sp.csr_array((graph.data, self.rows[graph.indices], graph.indptr), shape)
         return [likeness(neighbors.astype(np.float32), self.rows, view) for view in self.views]
 
-    def _structure(self, v: int) -> float:
-        """How much more alike neighbours are in table v than in a scrambled copy of it."""
+    def _over_scrambled(self, v: int) -> tuple[float, float]:
+        """How much more alike neighbours are in table v than in a scrambled copy, and the error."""
         table = self.tables[v][self.chosen[self.views[v].present[self.rows]]]
         if (n := table.shape[0]) < 2:
-            return 0.0
+            return 0.0, 0.0
         kind, about, everyone = (
             self.maps[v].preparation.kind,
             self.descriptions[v],
             np.ones(n, bool),
         )
 
-        def own_likeness(table: Matrix) -> float:
+        def own_likeness(table: Matrix) -> tuple[float, float]:
             # With its noise taken off, the copy would keep a few axes and so look structured.
             how = replace(fit_preparation(table, everyone, kind, about=about), noise=0.0)
             view = prepared(how, table, everyone)
             view = on_sphere(table_sphere(how, view.points[view.present]), view)
-            return likeness(_graph(view), np.arange(n), view)[0]
+            return likeness(_graph(view), np.arange(n), view)
 
-        return own_likeness(table) - own_likeness(scrambled(table, about.owners, self.rng))
+        real, error = own_likeness(table)
+        return real - own_likeness(scrambled(table, about.owners, self.rng))[0], error
 
     def _copies(self) -> tuple[np.ndarray, np.ndarray]:
         """How far each pair of views are copies, and a mask of those that repeat no earlier one.
