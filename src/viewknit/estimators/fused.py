@@ -16,6 +16,7 @@ from viewknit.estimators.memory import preparation_bytes, search_bytes
 from viewknit.estimators.result import Result, kinds_by_name, spread
 from viewknit.estimators.settings import Rule, number, one_of, optional, whole
 from viewknit.runtime import InputError, listed, saved
+from viewknit.runtime.threads import limited
 from viewknit.solvers.fused.cut import Tree
 from viewknit.solvers.fused.fusion import Fusion, Settings, fuse_views
 from viewknit.solvers.fused.graphs import NEIGHBORS, whole_graph
@@ -25,7 +26,10 @@ from viewknit.views import Views
 from viewknit.views.blocks import stored_values
 from viewknit.views.frame_ids import has_default_index
 from viewknit.views.kinds import KINDS
-from viewknit.views.schema import Samples
+from viewknit.views.schema import Samples, Schema
+
+# Below both, a fit is a string of tiny operations, and threads only wait on each other.
+THREADED_ROWS, THREADED_CELLS = 1500, 1_000_000
 
 
 @saved
@@ -113,6 +117,12 @@ class Fused(TransformerMixin, Estimator):
                 raise InputError(f"the FusedGraph is fitted already, so give {name} to it instead")
         roster = record.result.roster(record.predictor.absent)
         return Training(lambda _: record.schema, roster, record.predictor.rule)
+
+    def _run(self, training: Training, *more: Any) -> tuple[Schema, Any, Result]:
+        n, tables = len(training.samples), training.views.features if training.views else ()
+        small = n < THREADED_ROWS and n * sum(table.shape[1] for table in tables) < THREADED_CELLS
+        with limited(1 if small else None):
+            return super()._run(training, *more)
 
     def _fuse(self, samples: Samples | Fusion, labels: np.ndarray | None = None) -> Fusion:
         if isinstance(samples, Fusion):

@@ -1,5 +1,7 @@
 """Trees over groups of nodes, as arrays in SciPy's linkage format."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -36,51 +38,55 @@ def agglomerate(
         The linkage. Its heights are the reciprocals of that ratio, and need not rise.
     """
     m, flow, volumes = len(flow), flow.copy(), flow.sum(axis=1)
-    names, sizes, alive = np.arange(m), np.ones(m), np.ones(m, bool)
-    apart = np.zeros(m, int) if groups is None else groups.copy()
-    n_groups = len(np.unique(apart))
+    names, sizes, inverse = list(range(m)), [1] * m, 1 / volumes
+    apart = None if groups is None else groups[:, None] != groups
+    n_groups = m if groups is None else len(np.unique(groups))
 
-    def ties(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        own = volumes[rows, None]
-        ratios = flow[rows] * (own + volumes) ** lean / (own * volumes)
-        ratios *= alive & (apart[rows, None] == apart)
-        ratios[np.arange(len(rows)), rows] = 0
-        return ratios.argmax(axis=1), ratios.max(axis=1)
+    def ties_of(rows: Any) -> np.ndarray:
+        """0 with a branch that has been merged away, whose `inverse` is 0."""
+        return flow[rows] * (volumes[rows, None] + volumes) ** lean * inverse * inverse[rows, None]
 
-    # A stale best is harmless: the branch that changed holds the better tie in its own row.
-    partners, best = ties(np.arange(m))
-    linkage = np.zeros((max(m - until, 0), 4))
-    for step in range(len(linkage)):
+    linkage = []
+    for step in range(m - until):
         if m - step == n_groups:
-            apart[:] = 0
-            partners[alive], best[alive] = ties(np.flatnonzero(alive))
-        b = partners[a := best.argmax()]
+            apart = None
+        if step in (0, m - n_groups):
+            ties = ties_of(slice(None)) * (True if apart is None else ~apart)
+            np.fill_diagonal(ties, 0)
+            best = ties.max(axis=1)
+        # A row's best may be out of date. If it is too low, the changed branch holds that tie too.
+        a = best.argmax()
+        while (tie := ties[a, b := ties[a].argmax()]) < best[a]:
+            best[a] = tie
+            a = best.argmax()
         sizes[a] += sizes[b]
-        linkage[step] = *sorted(names[[a, b]]), 1 / best[a], sizes[a]
-        flow[a] += flow[b]
-        flow[:, a] = flow[a]
+        linkage.append((*sorted((names[a], names[b])), 1 / tie, sizes[a]))
+        flow[:, a] = flow[a] = flow[a] + flow[b]
         volumes[a] += volumes[b]
-        names[a], alive[b], best[b] = m + step, False, -1
-        partners[a] = a
-        changed = np.flatnonzero(alive & ((partners == a) | (partners == b)))
-        partners[changed], best[changed] = ties(changed)
-    return linkage
+        names[a], inverse[a], inverse[b], flow[a, a] = m + step, 1 / volumes[a], 0, 0
+        ties[:, a] = ties[a] = ties_of(a) if apart is None else ties_of(a) * ~apart[a]
+        ties[:, b], best[a], best[b] = 0, np.inf, -1
+    return np.reshape(linkage, (-1, 4))
 
 
 def branches(linkage: np.ndarray, n_leaves: int, count: int) -> np.ndarray:
     """Each leaf's branch, numbered from 0, when `count` branches are left."""
-    merges = linkage[: n_leaves - count, :2].astype(int)
-    top = np.arange(n_leaves + len(merges))
-    for step in range(len(merges) - 1, -1, -1):
-        top[merges[step]] = top[n_leaves + step]
+    merges = linkage[: n_leaves - count, :2].astype(int).tolist()
+    top = list(range(n_leaves + len(merges)))
+    for node, (first, second) in reversed(list(enumerate(merges, n_leaves))):
+        top[first] = top[second] = top[node]
     return np.unique(top[:n_leaves], return_inverse=True)[1]
 
 
-def all_branches(linkage: np.ndarray) -> dict[int, np.ndarray]:
-    """For each number of branches, the node of a whole tree that each leaf then hangs from."""
-    m = len(linkage) + 1
-    levels = {m: np.arange(m)}
-    for step, (first, second) in enumerate(linkage[:, :2].astype(int).tolist()):
-        nodes = levels[m - step]
-        levels[m - step - 1] = np.where((nodes == first) | (nodes == second), m + step, nodes)
-    return levels
+def leaves_under(linkage: np.ndarray) -> np.ndarray:
+    """For each node of a whole tree, a row with a 1 at each of its leaves."""
+    under = np.eye(2 * len(linkage) + 1, len(linkage) + 1)
+    for node, (first, second) in enumerate(linkage[:, :2].astype(int).tolist(), under.shape[1]):
+        np.add(under[first], under[second], out=under[node])
+    return under
+
+
+def nodes_at(linkage: np.ndarray, count: int) -> np.ndarray:
+    """The nodes of a whole tree that are its branches when `count` are left."""
+    children = linkage[len(linkage) + 1 - count :, :2].ravel().astype(int)
+    return children[children < 2 * (len(linkage) + 1) - count]

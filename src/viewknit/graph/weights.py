@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from viewknit.neighbors import nearest_neighbors
+from viewknit.neighbors import Neighbors, nearest_neighbors
 from viewknit.runtime.threads import map_strips
 from viewknit.views import Matrix
 
@@ -55,14 +55,22 @@ def gaussian_weights(distances: np.ndarray) -> np.ndarray:
 
 
 def neighbor_graph(
-    points: Matrix, k: int, present: np.ndarray | None = None, sharpness: float = 1.0
+    points: Matrix,
+    k: int,
+    present: np.ndarray | None = None,
+    sharpness: float = 1.0,
+    found: Neighbors | None = None,
 ) -> sp.csr_array:
-    """The symmetric k-nearest-neighbour graph with Gaussian weights, among `present` rows."""
+    """The symmetric k-nearest-neighbour graph with Gaussian weights, among `present` rows.
+
+    `found` are `k` or more neighbours of each of those among the others, if they are at hand.
+    """
     n = points.shape[0]
     rows = np.arange(n) if present is None else np.flatnonzero(present)
     if len(rows) < 2:
         return sp.csr_array((n, n))
-    indices, distances = nearest_neighbors(points if len(rows) == n else points[rows], k)
+    found = found or nearest_neighbors(points if len(rows) == n else points[rows], k)
+    indices, distances = found.indices[:, :k], found.distances[:, :k]
     lists, weights = np.zeros((n, indices.shape[1]), np.int32), np.zeros((n, indices.shape[1]))
     lists[rows], weights[rows] = rows[indices], gaussian_weights(distances) ** sharpness
     return symmetric(from_lists(lists, weights))

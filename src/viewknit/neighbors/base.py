@@ -27,27 +27,39 @@ def in_blocks(search: Callable[[slice], Neighbors], n: int, size: int) -> Neighb
 
 
 def smallest(scores: np.ndarray, k: int) -> Neighbors:
-    """The columns and values of each row's `k` lowest scores, in order."""
+    """The columns and values of each row's `k` lowest scores, in order. Those must be finite."""
     n_rows, n = scores.shape
     rows = np.arange(n_rows)[:, None]
     if k == 1:
         columns = scores.argmin(axis=1)[:, None]
         return Neighbors(columns.astype(np.int32), scores[rows, columns])
     depth = int(np.sqrt(n / k) / 1.5)
-    if depth < 4:
-        columns = np.argpartition(scores, k - 1, axis=1)[:, :k]
+    if depth < 3:
+        columns = _lowest_columns(scores, k)
     else:
         # The k lowest lie in the k groups with the lowest minima, and minima are far cheaper
         # than selection. The columns left over by the grouping are always candidates.
         width = n // depth
         minima = scores[:, : width * depth].reshape(n_rows, depth, width).min(axis=1)
-        groups = np.argpartition(minima, k - 1, axis=1)[:, :k]
-        members = (groups[:, None, :] + width * np.arange(depth)[:, None]).reshape(n_rows, -1)
+        members = np.tile(_lowest_columns(minima, k), depth) + np.repeat(
+            width * np.arange(depth), k
+        )
         rest = np.broadcast_to(np.arange(width * depth, n), (n_rows, n - width * depth))
         candidates = np.hstack([members, rest])
-        values = scores.ravel().take(candidates + n * rows)
-        columns = candidates[rows, np.argpartition(values, k - 1, axis=1)[:, :k]]
-    return in_order(columns, scores[rows, columns])
+        columns = candidates[rows, _lowest_columns(scores.take(candidates + n * rows), k)]
+    return Neighbors(columns.astype(np.int32), scores.take(columns + n * rows))
+
+
+def _lowest_columns(scores: np.ndarray, k: int) -> np.ndarray:
+    """Each column's number rides in the last bits of a double: `partition` beats `argpartition`."""
+    # The sum keeps a score of 0 from becoming a subnormal number, which a processor may flush.
+    keys = np.add(scores, np.finfo(float).tiny, dtype=float)
+    bits, mask = keys.view(np.int64), (1 << scores.shape[1].bit_length()) - 1
+    bits &= ~mask
+    bits |= np.arange(scores.shape[1])
+    keys.partition(k - 1, axis=1)
+    keys[:, :k].sort(axis=1)
+    return bits[:, :k] & mask
 
 
 def in_order(indices: np.ndarray, scores: np.ndarray) -> Neighbors:

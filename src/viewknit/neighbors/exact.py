@@ -6,7 +6,8 @@ import scipy.sparse as sp
 from viewknit.neighbors.base import Neighbors, in_blocks, smallest
 from viewknit.views import Matrix
 
-SCORES_PER_BLOCK = 2_000_000
+# Few enough to stay in the cache.
+SCORES_PER_BLOCK = 400_000
 
 
 def _block_rows(n_points: int) -> int:

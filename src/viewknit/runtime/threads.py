@@ -5,15 +5,16 @@ single-threaded BLAS, so results are the same on any number of cores.
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -34,6 +35,12 @@ def _cores() -> int:
     return int(min(cpu_count(), np.ceil(get_cpu_limit() or np.inf)))
 
 
+@lru_cache(maxsize=1)
+def _pools(n_modules: int) -> ThreadpoolController:
+    """The search for libraries with threads takes milliseconds, and only an import adds one."""
+    return ThreadpoolController()
+
+
 def thread_count() -> int:
     """How many threads the running code may use."""
     return _bound.get() or _cores()
@@ -45,7 +52,7 @@ def limited(n_jobs: int | None, *, threaded_blas: bool = False) -> Iterator[None
     count = thread_count() if not n_jobs else n_jobs if n_jobs > 0 else _cores() + 1 + n_jobs
     token = _bound.set(max(1, count))
     try:
-        with threadpool_limits(thread_count() if threaded_blas else 1):
+        with _pools(len(sys.modules)).limit(limits=thread_count() if threaded_blas else 1):
             yield
     finally:
         _bound.reset(token)

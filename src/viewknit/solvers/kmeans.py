@@ -4,39 +4,39 @@ import numpy as np
 import scipy.sparse as sp
 
 from viewknit.graph.components import by_size
+from viewknit.neighbors.exact import Lifted
 
 
 def _seeds(points: np.ndarray, count: int, starts: int, rng: np.random.Generator) -> np.ndarray:
     """Greedy k-means++ for all starts at once: the rows chosen, as starts × count."""
     n, each, trials = len(points), np.arange(starts), 2 + int(np.log(count))
-    norms = np.einsum("ij,ij->i", points, points)
-    lifted = np.column_stack([-2 * points, norms, np.ones_like(norms)]).T.copy()
+    lifted = Lifted(points)
+    queries, by_column = lifted.queries(points), lifted.points.T.copy()
     chosen, costs = np.empty((starts, count), int), np.full((starts, n), np.inf, points.dtype)
-    offers = rng.integers(n, size=(starts, 1))
-    for position in range(count):
-        flat = offers.ravel()
-        queries = np.column_stack([points[flat], np.ones_like(norms[flat]), norms[flat]])
-        after = (queries @ lifted).reshape(starts, -1, n)
+    offers, draws = rng.integers(n, size=(starts, 1)), rng.random((count, starts, trials))
+    for position, shares in enumerate(draws.astype(points.dtype)):
+        after = (queries.take(offers.ravel(), axis=0) @ by_column).reshape(starts, -1, n)
         np.minimum(after, costs[:, None], out=after)
-        best = after.sum(axis=2).argmin(axis=1)
-        chosen[:, position], costs = offers[each, best], after[each, best].clip(0)
-        totals = np.cumsum(costs, axis=1)
-        offers = np.array([row.searchsorted(row[-1] * rng.random(trials)) for row in totals])
-        offers = offers.clip(max=n - 1)
+        best = np.einsum("stn->st", after).argmin(axis=1)
+        chosen[:, position], costs = offers[each, best], np.maximum(after[each, best], 0)
+        pairs = zip(costs.cumsum(axis=1), shares, strict=True)
+        offers = np.array([totals.searchsorted(totals[-1] * share) for totals, share in pairs])
     return chosen
 
 
 def _lloyd(points: np.ndarray, centres: np.ndarray, max_steps: int) -> tuple[float, np.ndarray]:
     """The cost, less a constant, and the labels. Both arrays end in a column of ones."""
     n, count = len(points), len(centres)
-    labels, ones, starts = np.full(n, -1), np.ones(n, points.dtype), np.arange(n + 1)
+    labels, entries = np.full(n, -1), (np.ones(n, points.dtype), np.zeros(n, int), np.arange(n + 1))
+    members = sp.csc_array(entries, shape=(count, n))
     for _ in range(max_steps):
         centres[:, -1] = -0.5 * np.einsum("ij,ij->i", centres[:, :-1], centres[:, :-1])
         scores = points @ centres.T
         before, labels = labels, scores.argmax(axis=1)
         if np.count_nonzero(labels != before) <= n // 1000:
             break
-        sums = sp.csc_array((ones, labels, starts), shape=(count, n)) @ points
+        members.indices[:] = labels
+        sums = members @ points
         np.divide(sums, sums[:, -1:], out=centres, where=sums[:, -1:] > 0)
     # With fewer distinct points than clusters, copies have to part.
     for empty in np.flatnonzero(np.bincount(labels, minlength=count) == 0):

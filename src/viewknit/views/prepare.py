@@ -127,7 +127,7 @@ def find_codes(table: Matrix) -> np.ndarray:
         return np.zeros(table.shape[1], bool)
     ordered = np.sort(dense(spaced_rows(table, JUDGED_ROWS)).astype(float), axis=0)
     levels = 1 + (np.diff(ordered, axis=0) > 0).sum(axis=0)
-    whole = (np.nan_to_num(ordered) % 1 == 0).all(axis=0)
+    whole = ~(ordered > np.floor(ordered)).any(axis=0)
     # Values that hardly repeat are few only because the rows are.
     return (levels > 1) & (levels <= np.where(whole, MOST_CODES, 2)) & (5 * levels <= len(ordered))
 

@@ -28,6 +28,7 @@ from viewknit.solvers.fused.partition import (
     polished,
     ranked,
     reassigned,
+    unanimous,
 )
 from viewknit.solvers.fused.place import Landmarks, Placement
 from viewknit.solvers.fused.structure import split_support
@@ -129,8 +130,7 @@ def tree_over(flow: np.ndarray, clusters: np.ndarray) -> np.ndarray:
 
 def _pieces(terrain: Terrain, count: int, seed: int) -> np.ndarray:
     """About `count` compact pieces, none of which spans two islands of the joint graph."""
-    joint = terrain.graphs.joint
-    points = terrain.smoothed[0]
+    joint, points = terrain.graphs.joint, terrain.smoothed
     pieces = polished(joint, kmeans_starts(points, min(count, len(points)), seed, 1, LEAF_STEPS)[0])
     return _crossed(components(joint), pieces)
 
@@ -165,7 +165,7 @@ class Survey:
         fewest = clear_groups(self.joint_tree)
         flow = leaf_flow(graphs.fused, self.pieces, embedding)
         self.trees = trees = [agglomerate(flow, lean=lean) for lean in (*LEANS, 0)]
-        self.evidence = Levels(flow, self.pieces, embedding).evidence(trees, fewest, n_clusters)
+        self.evidence = Levels(flow, self.pieces, embedding, trees).evidence(fewest, n_clusters)
         if self.regions:
             self.evidence["score"], fewest = mixture_scores(embedding, self.evidence["k"], seed), 1
         scored = zip(self.evidence["score"], map(int, self.evidence["k"]), strict=True)
@@ -191,7 +191,7 @@ class Survey:
         return labels if np.bincount(labels).min() > self.terrain.graphs.k else None
 
     def cuts(self, n_clusters: int) -> list[np.ndarray]:
-        """Cuts into `n_clusters`, best first; just one if the joint graph falls apart so."""
+        """Cuts into `n_clusters`, best first; no search is made where the trees agree."""
         if n_clusters in (1, len(self.pieces)):
             return [np.arange(len(self.pieces)) % n_clusters]
         if self.regions:
@@ -201,6 +201,8 @@ class Survey:
         terrain = _thinned(self.terrain, n_clusters)
         pool = [self._cut(tree, n_clusters) for tree in (self.joint_tree, *self.trees)]
         pool = [polished(terrain.graphs.fused, labels) for labels in pool]
+        if unanimous(pool):
+            return pool
         pool += candidates(terrain, n_clusters, self.seed)
         return ranked(pool, terrain.graphs, self._fewest_shown() / n_clusters)
 

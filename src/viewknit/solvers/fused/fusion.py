@@ -107,8 +107,9 @@ def _ordinary(fusion: Fusion, samples: Samples) -> Ordinary:
 def _fuse(
     samples: Samples, chosen: np.ndarray, settings: Settings, labels: np.ndarray | None
 ) -> Fusion:
-    space, views, agreement, everyone = fit_space(
-        samples, chosen, settings.kinds, settings.view_weights, settings.seed, labels
+    k, seed = settings.n_neighbors, settings.seed
+    space, views, agreement, everyone, searched = fit_space(
+        samples, chosen, settings.kinds, settings.view_weights, seed, labels, k
     )
     usable = np.flatnonzero(space.shares(views).any(axis=1))
     if not len(usable):
@@ -120,7 +121,7 @@ def _fuse(
     landmarks = Landmarks(space, rows, embedding, [view.points for view in views])
 
     announce("finding neighbours")
-    k, networks = settings.n_neighbors, [graph[rows][:, rows] for graph in samples.graphs]
+    networks = [graph[rows][:, rows] for graph in samples.graphs]
     indices, distances = nearest_neighbors(embedding, max(k, VOTERS), build_index(embedding))
     weights = gaussian_weights(distances[:, :k]) ** space.sphere.sharpness
     joint = symmetric(from_lists(indices[:, :k], weights))
@@ -130,7 +131,8 @@ def _fuse(
         np.column_stack([np.zeros(len(rows), np.float32), distances[:, :VOTERS]]),
     )
     own = landmarks.tie(views, networks, embedding, found)
-    graphs = fuse_graphs(space, joint, views, networks, own.view_weights, k, settings.seed)
+    searched = searched if len(rows) == len(chosen) else {}
+    graphs = fuse_graphs(space, joint, views, networks, own.view_weights, k, seed, searched)
     placement = own[twins] if len(usable) == len(samples) else landmarks.place(samples, everyone)
     twin = placement.twin.copy()
     twin[chosen[usable]] = twins

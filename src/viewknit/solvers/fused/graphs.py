@@ -8,11 +8,13 @@ import scipy.sparse as sp
 
 from viewknit.graph.laplacian import scaled
 from viewknit.graph.weights import fuse, neighbor_graph, symmetric
+from viewknit.neighbors import Neighbors
 from viewknit.runtime import saved
 from viewknit.runtime.threads import thread_map
 from viewknit.solvers.fused.space import Space
 from viewknit.solvers.fused.tables import Coordinates
 from viewknit.solvers.fused.view_weights import NEGLIGIBLE
+from viewknit.views.matrices import with_values
 
 NEIGHBORS = 15
 # A view's neighbours are sought within random parts of about this size, and as many times fewer.
@@ -33,12 +35,16 @@ class Graphs:
 def unit_degree(graph: sp.csr_array) -> sp.csr_array:
     """Scaled to a mean degree of 1 over the nodes that have edges."""
     linked = np.count_nonzero(np.diff(graph.indptr))
-    return sp.csr_array(graph * (linked / (graph.sum() or 1)), dtype=np.float32)
+    return with_values(graph, (graph.data * (linked / (graph.data.sum() or 1))).astype(np.float32))
 
 
-def _view_graph(view: Coordinates, k: int, sharpness: float, seed: int) -> sp.csr_array:
-    present = view.present & view.points.any()
+def _view_graph(
+    view: Coordinates, k: int, sharpness: float, seed: int, found: Neighbors | None
+) -> sp.csr_array:
+    present = view.varied
     n_parts = int(np.clip(present.sum() // PART_ROWS, 1, max(1, k // 3)))
+    if n_parts == 1 or found:
+        return neighbor_graph(view.points, k, present, sharpness, found)
     part = np.random.default_rng(seed).integers(n_parts, size=len(present))
     graphs = [
         neighbor_graph(view.points, round(k / n_parts), present & (part == p), sharpness)
@@ -55,11 +61,12 @@ def fuse_graphs(
     sample_weights: np.ndarray,
     k: int,
     seed: int,
+    found: dict[int, Neighbors],
 ) -> Graphs:
     """W = (joint + Σᵥ diag(sample weights in v) · Wᵛ) / 2, made symmetric.
 
     A split that only one view shows is crossed by the other views' edges, so the groups that the
-    views share stand out.
+    views share stand out. `found` are the `k` nearest in those tables that have been searched.
     """
     joint, n_tables = unit_degree(joint), len(space.tables)
     needed = np.flatnonzero(space.shares(views).max(axis=0) >= min(NEGLIGIBLE, 1 / len(views)))
@@ -70,7 +77,7 @@ def fuse_graphs(
         graph = (
             networks[v - n_tables]
             if v >= n_tables
-            else _view_graph(views[v], k, space.tables[v].sphere.sharpness, seed + v)
+            else _view_graph(views[v], k, space.tables[v].sphere.sharpness, seed + v, found.get(v))
         )
         return scaled(unit_degree(graph), sample_weights[:, v])
 

@@ -1,12 +1,11 @@
 """Which levels of a tree are worth looking at."""
 
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from viewknit.graph.components import indicators
-from viewknit.graph.hierarchy import all_branches
+from viewknit.graph.hierarchy import leaves_under, nodes_at
 from viewknit.views.matrices import squared_norms, unit_rows
 
 # Modularity and the silhouette alone lean to too many clusters, and the variance ratio to too few.
@@ -18,70 +17,80 @@ MOST_LEVELS = 6
 # A fall in height by this factor within this many splits is a cliff.
 CLIFF, CLIFF_WIDTH = 5, 3
 
+MEASURES = ("k", "score", "modularity", "silhouette", "variance_ratio")
 Evidence = dict[str, list[float]]
 
 
 class Levels:
-    """Scores cuts from their leaves alone, so that a level costs nothing per sample.
+    """Scores the cuts of some trees from their leaves alone, so a level costs nothing per sample.
 
     Parameters
     ----------
     flow : ndarray of shape (n_leaves, n_leaves)
     leaves : ndarray of shape (n_landmarks,)
     embedding : ndarray of shape (n_landmarks, n_dimensions)
+    trees : sequence of linkages over the leaves
     """
 
-    def __init__(self, flow: np.ndarray, leaves: np.ndarray, embedding: np.ndarray) -> None:
+    def __init__(
+        self, flow: np.ndarray, leaves: np.ndarray, embedding: np.ndarray, trees: list[np.ndarray]
+    ) -> None:
         self.flow, self.volumes, self.sizes = flow, flow.sum(axis=1), np.bincount(leaves)
+        self.trees = [(tree, leaves_under(tree)) for tree in trees]
         centred = embedding - embedding.mean(axis=0)
         self.sums, self.total = indicators(leaves).T @ centred, squared_norms(centred).sum()
         root = np.sqrt(self.volumes)
         self.eigenvalues, self.eigenvectors = np.linalg.eigh(-flow / np.outer(root, root))
 
-    def measure(self, groups: np.ndarray) -> tuple[float, float, float]:
-        """The modularity, silhouette and variance ratio of these groups of leaves.
+    def measure(self, count: int) -> np.ndarray:
+        """Rows for each tree's modularity, silhouette, variance ratio and highest silhouette.
 
         The silhouette is taken in the leaves' lowest eigenvectors, from the two nearest centres.
         The variance ratio is that of Caliński and Harabasz (1974), in the embedding.
         """
-        members = (np.unique(groups)[:, None] == groups).astype(float)
-        count = len(members)
+        members = np.array([under[nodes_at(tree, count)] for tree, under in self.trees])
         sizes, mass = members @ self.sizes, members @ self.volumes
-        inside = (members @ self.flow * members).sum(axis=1)
+        inside = np.vecdot(members @ self.flow, members)
         points = unit_rows(self.eigenvectors[:, :count])
-        centres = members @ (points * self.volumes[:, None]) / mass[:, None]
-        squares = 1 + squared_norms(centres) - 2 * points @ centres.T
-        nearest, second = np.sqrt(np.partition(squares, 1, axis=1)[:, :2].clip(1e-12)).T
-        between = (squared_norms(members @ self.sums) / sizes).sum()
-        within = max(self.total - between, 1e-6 * self.total + 1e-30)
-        ratio = between / (count - 1) / within * (sizes.sum() - count)
+        centres = members @ (points * self.volumes[:, None]) / mass[..., None]
+        squares = 1 + np.vecdot(centres, centres)[..., None] - centres @ (2 * points.T)
+        nearest = squares.min(axis=1)
+        second = squares.min(axis=1, where=squares > nearest[:, None], initial=4)
+        silhouettes = 1 - np.sqrt(np.maximum(nearest, 1e-12) / np.maximum(second, 1e-12))
         # A leaf alone is its own centre, so the score is capped by how well edges stay inside.
-        silhouettes = np.minimum(1 - nearest / second, np.sqrt(inside / mass) @ members)
-        return max(0, inside.sum() - mass @ mass), self.volumes @ silhouettes, ratio
-
-    def evidence(self, trees: Sequence[np.ndarray], *also: int | None) -> Evidence:
-        """Levels from 2 up and those in `also`, each as the tree that scores best has it."""
-        m = len(self.flow)
-        most = min(FINEST_LEVEL, m - 1, max(2, self.sizes.sum() // SMALLEST_MEAN_SIZE))
-        # Each step of a tenth in the number is tried once, where the eigenvalues' gap is widest.
-        steps = np.unique(
-            np.r_[2 * LEVEL_STEP ** np.arange(50), np.inf].clip(2, most + 1).astype(int)
+        caps = (np.sqrt(inside / mass)[:, None] @ members)[:, 0]
+        between = (np.vecdot(sums := members @ self.sums, sums) / sizes).sum(axis=1)
+        within = np.maximum(self.total - between, 1e-6 * self.total + 1e-30)
+        return np.array(
+            [
+                np.maximum((inside - mass**2).sum(axis=1), 0),
+                np.minimum(silhouettes, caps) @ self.volumes,
+                between / (count - 1) / within * (self.sizes.sum() - count),
+                caps @ self.volumes,
+            ]
         )
+
+    def _counts(self) -> list[int]:
+        """One in each step of a tenth, where the eigenvalues' gap is widest."""
+        most = min(FINEST_LEVEL, len(self.flow) - 1, max(2, self.sizes.sum() // SMALLEST_MEAN_SIZE))
+        steps = np.r_[2 * LEVEL_STEP ** np.arange(50), np.inf].clip(2, most + 1).astype(int)
         gaps = np.diff(self.eigenvalues, prepend=0)
-        counts = [int(low + gaps[low:high].argmax()) for low, high in pairwise(steps)]
-        counts = sorted({*counts, *(count for count in also if count and 1 < count < m)})
-        cuts = [all_branches(tree) for tree in trees]
-        measured = [[self.measure(cut[count]) for cut in cuts] for count in counts]
-        parts = np.reshape(measured, (-1, len(trees), 3))
-        scores = (parts ** [1, 1, VARIANCE_POWER]).prod(axis=2)
-        modularity, silhouette, ratio = parts[np.arange(len(parts)), scores.argmax(axis=1)].T
-        return {
-            "k": list(counts),
-            "score": scores.max(axis=1).tolist(),
-            "modularity": modularity.tolist(),
-            "silhouette": silhouette.tolist(),
-            "variance_ratio": ratio.tolist(),
-        }
+        return [int(low + gaps[low:high].argmax()) for low, high in pairwise(np.unique(steps))]
+
+    def evidence(self, fewest: int, given: int | None) -> Evidence:
+        """Levels from 2 up, with those two among them, each as the tree that scores best has it.
+
+        They end where no silhouette could bring the score to half of the best from `fewest` up.
+        """
+        wanted = {count for count in (fewest, given) if count and 1 < count < len(self.flow)}
+        rows, best, hope = [], 0.0, np.inf
+        for count in sorted({*self._counts(), *wanted}):
+            if hope >= best / 2 or count in wanted:
+                parts = self.measure(count)
+                scores, hopes = parts[0] * parts[[1, 3]] * parts[2] ** VARIANCE_POWER
+                rows.append((count, float(scores.max()), *parts[:3, scores.argmax()].tolist()))
+                best, hope = max(best, scores.max() * (count >= fewest)), hopes.max()
+        return {name: [row[at] for row in rows] for at, name in enumerate(MEASURES)}
 
 
 def clear_groups(linkage: np.ndarray) -> int:

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from scipy.stats import false_discovery_control, poisson
 
 from viewknit.graph.components import indicators
-from viewknit.graph.hierarchy import agglomerate, flow_between
+from viewknit.graph.hierarchy import agglomerate, flow_between, leaves_under
 from viewknit.graph.laplacian import transitions
 from viewknit.neighbors import build_index, nearest_neighbors
 from viewknit.solvers.fused.ordinary import Ordinary, chance, sizes_of
@@ -152,10 +152,7 @@ def of_unlabelled_groups(
     drawn at random. `codes` are the landmarks' labels, or -1.
     """
     flow = flow_between(graph, pieces)
-    branches = np.eye(2 * len(flow) - 1, len(flow))
-    for node, children in enumerate(agglomerate(flow, lean=LEAN)[:, :2].astype(int), len(flow)):
-        branches[node] = branches[children].sum(axis=0)
-    branches = branches[:-1]
+    branches = leaves_under(agglomerate(flow, lean=LEAN))[:-1]
     volumes = branches @ flow.sum(axis=1)
     leaks = volumes - ((branches @ flow) * branches).sum(axis=1)
     branches = branches[leaks < MOST_LEAK * volumes * (1 - volumes)]

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.stats import median_abs_deviation
 
 from viewknit.graph.laplacian import transitions
 from viewknit.neighbors import Neighbors, build_index
@@ -35,6 +34,7 @@ LOCALITY = 0.5
 # The least standard deviation of each sign. A new batch or a missing gene moves the tables' two a
 # little in every sample, and that is not novelty.
 LEAST_SPREADS = (0.05, 0.25, 0.25)
+MAD_TO_SD = 1.4826
 # Beyond the highest ordinary score, chance falls e times in so many standard deviations.
 TAIL = 0.5
 
@@ -152,7 +152,7 @@ def fit_ordinary(
     raw = Ordinary(floor, logs, usual, np.zeros(3), np.ones(3), np.zeros(0))
     signs = raw.signs(found.distances.mean(axis=1), edges, sizes, shares)
     centres = np.median(signs, axis=0)
-    spreads = np.maximum(median_abs_deviation(signs, scale="normal"), LEAST_SPREADS)
+    spreads = np.maximum(MAD_TO_SD * np.median(abs(signs - centres), axis=0), LEAST_SPREADS)
     if space.surroundings:
         # Landmarks are near those whose surroundings they share, as no new section will be.
         spreads[0] = np.inf

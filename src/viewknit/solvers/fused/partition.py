@@ -37,22 +37,21 @@ POWER_SLOPE, POWER_RANGE = 0.45, (0.5, 0.9)
 # A cut this many times lighter than another is a real gap, whatever the clusters' sizes.
 CLEARLY_LIGHTER = 4
 VOTING_CUTS = 5
+# Two clusters with this Dice coefficient differ only by a few samples on their border.
+SAME_CLUSTER = 0.95
 
 
 @dataclass(frozen=True)
 class Terrain:
-    """The landmarks' graphs and embedding, and the embedding after each depth of `SMOOTHING`."""
+    """The landmarks' graphs and embedding, and the embedding after the least `SMOOTHING`."""
 
     graphs: Graphs
     embedding: np.ndarray
-    smoothed: list[np.ndarray]
+    smoothed: np.ndarray
 
     @classmethod
     def of(cls, graphs: Graphs, embedding: np.ndarray) -> "Terrain":
-        smoothed = [embedding]
-        for steps in np.diff(SMOOTHING, prepend=0).tolist():
-            smoothed.append(diffuse(graphs.fused, smoothed[-1], 1, steps))
-        return cls(graphs, embedding, smoothed[1:])
+        return cls(graphs, embedding, diffuse(graphs.fused, embedding, 1, SMOOTHING[0]))
 
 
 def information(flow: np.ndarray, sizes: np.ndarray, k: int, power: float = ENTROPY_POWER) -> float:
@@ -89,7 +88,8 @@ def candidates(terrain: Terrain, n_clusters: int, seed: int) -> list[np.ndarray]
     """Cuts into exactly `n_clusters`, from each smoothing, number of pieces, start and lean."""
     graph, n = terrain.graphs.fused, len(terrain.embedding)
     spare = np.ceil(np.array(SPARE_PIECES) * min(n_clusters, MOST_SPARE)).astype(int)
-    spaces = [unit_rows(points) for points in terrain.smoothed]
+    deeper = (diffuse(graph, terrain.smoothed, 1, steps - SMOOTHING[0]) for steps in SMOOTHING)
+    spaces = [unit_rows(points) for points in deeper]
     tasks = [(space, min(n, n_clusters + more)) for more in spare[::-1] for space in spaces]
 
     def cuts(task: int) -> list[np.ndarray]:
@@ -140,6 +140,11 @@ def _dice(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _agreement(pool: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray:
     """From 0 to 1: how far the cuts of `pool` put each sample in the company that `labels` does."""
     return np.mean([_dice(other, labels)[other, labels] for other in pool], axis=0)
+
+
+def unanimous(pool: Sequence[np.ndarray]) -> bool:
+    """Whether every cut has all but the same clusters as the first."""
+    return all(_dice(other, pool[0]).max(axis=0).min() >= SAME_CLUSTER for other in pool[1:])
 
 
 def consensus(pool: Sequence[np.ndarray]) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viewknit.graph.weights import unit_sums
+from viewknit.neighbors import Neighbors
 from viewknit.runtime import saved
 from viewknit.runtime.progress import announce
 from viewknit.solvers.batches import Correction
@@ -75,12 +76,16 @@ class Space:
 
 
 class Learned(NamedTuple):
-    """`views` are the landmarks' coordinates, and `everyone` all samples' if they were needed."""
+    """`views` are the landmarks' coordinates, and `everyone` all samples' if they were needed.
+
+    `neighbors` are the landmarks' nearest in each table, if those were found along the way.
+    """
 
     space: Space
     views: list[Coordinates]
     agreement: np.ndarray
     everyone: list[Coordinates] | None
+    neighbors: dict[int, Neighbors]
 
 
 def _side_by_side(views: Sequence[Coordinates], weights: np.ndarray) -> np.ndarray:
@@ -103,6 +108,7 @@ def fit_space(
     fixed_weights: np.ndarray,
     seed: int,
     labels: np.ndarray | None = None,
+    k: int = 0,
 ) -> Learned:
     """Prepare the tables, weigh the views and join them.
 
@@ -118,6 +124,8 @@ def fit_space(
     seed : int
     labels : ndarray of shape (n_samples,), optional
         Known classes, or -1. They only decide what a column of categories is worth.
+    k : int
+        How many neighbours will be wanted in each table.
     """
     announce("preparing views")
     whole = len(landmarks) == len(samples)
@@ -129,7 +137,7 @@ def fit_space(
         views, rows = to_tables.place_all(samples) if maps else [], landmarks
 
     announce("weighing views")
-    weighing = Weighing(views, rows, tables, maps, samples, seed)
+    weighing = Weighing(views, rows, tables, maps, samples, seed, k)
     weights, agreement = weighing.weights()
     surroundings = None
     if samples.positions is not None:
@@ -150,7 +158,8 @@ def fit_space(
     height = float(np.min(heights, where=weights >= min(weights.max(), NEGLIGIBLE), initial=np.inf))
     sphere = fit_sphere(_joined(views, covariance, weights), DIMENSIONS, least=height)
     space = Space(maps, networks, weights, covariance, sphere, to_tables.correction, surroundings)
-    return Learned(space, views, agreement, everyone)
+    reusable = len(weighing.chosen) == len(landmarks) and not surroundings
+    return Learned(space, views, agreement, everyone, weighing.found if reusable else {})
 
 
 def _fit_networks(

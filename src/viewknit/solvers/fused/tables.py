@@ -33,6 +33,11 @@ class Coordinates(NamedTuple):
     def present(self) -> np.ndarray:
         return self.reliability > 0
 
+    @property
+    def varied(self) -> np.ndarray:
+        """The rows that are present, or none if the view is constant."""
+        return self.present & self.points.any()
+
     def take(self, rows: np.ndarray) -> "Coordinates":
         return Coordinates(self.points[rows], self.reliability[rows])
 

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from viewknit.graph.laplacian import reciprocal, transitions
 from viewknit.graph.weights import neighbor_graph
+from viewknit.neighbors import Neighbors, nearest_neighbors
 from viewknit.runtime.threads import thread_map
 from viewknit.solvers.fused.networks import community_points, two_steps
 from viewknit.solvers.fused.tables import (
@@ -116,7 +117,8 @@ class Weighing:
     `landmarks` are rows of `views`, the tables' coordinates. `tables` are the landmarks' own rows,
     unprepared. `unlike` marks the networks that link unlike samples, which get next to no weight:
     their edges count once there are groups, by which groups they join. `clarity` falls from 1 for
-    a table that agrees with a network and yet is mostly noise.
+    a table that agrees with a network and yet is mostly noise. `found` are each table's `k` or more
+    nearest among the `chosen` landmarks.
     """
 
     def __init__(
@@ -127,9 +129,10 @@ class Weighing:
         maps: Sequence[TableMap],
         samples: Samples,
         seed: int,
+        k: int,
     ) -> None:
         self.tables, self.maps, self.networks = tables, maps, samples.graphs
-        self.descriptions, self.seed = samples.descriptions, seed
+        self.descriptions, self.seed, self.k = samples.descriptions, seed, max(k, VOTERS)
         linked = samples.present[:, len(tables) :].T.astype(np.float32)
         self.views = [*views, *(Coordinates(np.zeros_like(has)[:, None], has) for has in linked)]
         present = np.column_stack([view.present[landmarks] for view in self.views])
@@ -137,6 +140,7 @@ class Weighing:
         self.rows, self.rng = landmarks[self.chosen], np.random.default_rng(seed)
         self.unlike = np.array([links_unlike(g, self.rows, views) for g in self.networks], bool)
         self.clarity = np.ones(len(tables))
+        self.found: dict[int, Neighbors] = {}
         self._structures: dict[int, float] = {}
 
     def communities(self, network: int) -> Coordinates:
@@ -205,10 +209,14 @@ class Weighing:
         if v >= len(self.tables):
             neighbors = self.networks[v - len(self.tables)][self.rows]
         else:
-            graph = _graph(self.views[v].take(self.rows))
+            view = self.views[v].take(self.rows)
+            if view.varied.sum() > 1:
+                self.found[v] = nearest_neighbors(view.points[view.varied], self.k)
+            graph = neighbor_graph(view.points, VOTERS, view.varied, found=self.found.get(v))
             shape = len(self.rows), len(self.views[v].points)
             neighbors = sp.csr_array((graph.data, self.rows[graph.indices], graph.indptr), shape)
-        return [likeness(neighbors.astype(np.float32), self.rows, view) for view in self.views]
+        neighbors = neighbors.astype(np.float32)
+        return [likeness(neighbors, self.rows, view) for view in self.views]
 
     def _over_scrambled(self, v: int) -> tuple[float, float]:
         """How much more alike neighbours are in table v than in a scrambled copy, and the error."""
@@ -226,7 +234,7 @@ class Weighing:
             how = replace(fit_preparation(table, everyone, kind, about=about), noise=0.0)
             view = prepared(how, table, everyone)
             view = on_sphere(table_sphere(how, view.points[view.present]), view)
-            return likeness(_graph(view), np.arange(n), view)
+            return likeness(neighbor_graph(view.points, VOTERS, view.varied), np.arange(n), view)
 
         real, error = own_likeness(table)
         return real - own_likeness(scrambled(table, about.owners, self.rng))[0], error
@@ -247,10 +255,6 @@ class Weighing:
             covered = self.views[v].present[self.views[u].present].all()
             originals[u] &= not (alignment[v, u] > SAME_VIEW and covered)
         return np.interp(alignment, COPY_ALIGNMENT, (0, 1)), originals
-
-
-def _graph(view: Coordinates) -> sp.csr_array:
-    return neighbor_graph(view.points, VOTERS, view.present & view.points.any())
 
 
 def with_fixed(learned: np.ndarray, fixed: np.ndarray) -> np.ndarray:
