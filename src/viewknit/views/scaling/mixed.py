@@ -91,8 +91,9 @@ def category_loadings(
         *(share for _, share in shared),
         *(_leading_share(view[rows]) for view in context.views),
         _leading_share(own),
-        _grouped_share(own),
     )
+    if structure < FULL_SHARE:
+        structure = max(structure, _grouped_share(own))
     plain = max(1 - structure / FULL_SHARE, LEAST_WEIGHT if numbers is None else 0)
     parts = []
     for group, (placed, share) in zip(groups, shared, strict=True):
