@@ -1,20 +1,38 @@
-"""The ways to run one method on one input. Each returns the labels and what it measured."""
+"""The ways to run one method or task on one input. Each gives the labels and what it measured."""
 
 import subprocess
 import sys
 import tempfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 import viewknit as vk
 from benchmarks.measuring import peak_gigabytes, timed
-from benchmarks.tasks import through_task
 from viewknit.estimators.registry import METHODS
 
 WARM_UP_ROWS = 300
-LARGEST_CSV = 10_000
+# A quick run is repeated for this long, and the median is given.
+REPEAT_SECONDS = 1
+
+
+def _report(model, views):
+    with tempfile.TemporaryDirectory() as folder:
+        vk.write_report(f"{folder}/report.html", model, views)
+
+
+# What may follow a default fit.
+STEPS = {
+    "cut": lambda model, views: model.cut(50),
+    "graph": lambda model, views: model.graph_,
+    "stability": vk.tables.stability,
+    "report": _report,
+}
+# On the command line, a step is a command on the run, or else an option that the fit is timed with.
+COMMANDS = {"cut": ["-k", "50"], "report": []}
+OPTIONS = {"graph": ["--export"], "stability": ["--stability"]}
+TASKS = ["choose-k", *STEPS]
 
 
 def few_labels(y):
@@ -22,62 +40,54 @@ def few_labels(y):
     return np.where(np.arange(len(y)) < min(1000, len(y) // 10), y, -1)
 
 
-def through_library(name, views, y):
+def repeated(work, *arguments):
+    found, seconds = timed(work, *arguments)
+    more = [timed(work, *arguments)[1] for _ in range(int(REPEAT_SECONDS / seconds))]
+    return found, float(np.median([seconds, *more]))
+
+
+def through_library(name, data):
     def fit(views, y):
-        model = getattr(vk, name)(random_state=0)
-        if "n_clusters" in model.get_params():
-            return model.set_params(n_clusters=y.max() + 1).fit(views)
-        return model.fit(views, few_labels(y))
+        model = getattr(vk, "FusedClustering" if name in TASKS else name)(random_state=0)
+        if "n_clusters" not in model.get_params():
+            return model.fit(views, few_labels(y))
+        return model.set_params(n_clusters=None if name == "choose-k" else y.max() + 1).fit(views)
 
-    fit(views[:WARM_UP_ROWS], y[:WARM_UP_ROWS])
-    model, seconds = timed(fit, views, y)
+    rows = slice(WARM_UP_ROWS + 3 * data.y.max())
+    fit(data.views()[rows], data.y[rows])
+    model, seconds = repeated(lambda: fit(data.views(), data.y))
     labels = model.labels_ if hasattr(model, "labels_") else model.transduction_
+    if name in STEPS:
+        return labels, {"fit": timed(STEPS[name], model, data.views())[1], "peak": peak_gigabytes()}
     figures = {"fit": seconds, "peak": peak_gigabytes()}
-    return labels, figures | {"predict": timed(model.predict, views)[1]}
+    return labels, figures | {"predict": timed(model.predict, data.views())[1]}
 
 
-def through_peer(name, views, y):
+def through_peer(name, data):
     from numba.core.event import install_timer
 
     from benchmarks.peers import PEERS, prepared
 
-    def fit(views):
-        return PEERS[name]([prepared(table) for table in views.features], int(y.max()) + 1)
+    def fit(rows):
+        tables = [prepared(table[rows]) for table in data.tables.values()]
+        return PEERS[name](tables, int(data.y.max()) + 1)
 
-    def less_compiling(views):
+    def less_compiling(clock, rows):
         compiling = []
         with install_timer("numba:compile", compiling.append):
-            labels, seconds = timed(fit, views)
+            labels, seconds = clock(fit, rows)
         return labels, seconds - sum(compiling), sum(compiling)
 
-    *_, first = less_compiling(views[:WARM_UP_ROWS])
-    labels, seconds, second = less_compiling(views)
+    *_, first = less_compiling(timed, slice(WARM_UP_ROWS))
+    labels, seconds, second = less_compiling(repeated, slice(None))
     return labels, {"fit": seconds, "compile": first + second or None, "peak": peak_gigabytes()}
 
 
-def through_oracle(name, views, y):
+def through_oracle(name, data):
     from tests.oracles.gmc import gmc
 
-    (labels, *_), seconds = timed(gmc, views.features, y.max() + 1)
+    (labels, *_), seconds = timed(gmc, list(data.tables.values()), data.y.max() + 1)
     return labels, {"fit": seconds, "peak": peak_gigabytes()}
-
-
-def written(views, folder):
-    """The arguments that name `views` as files: CSV or Parquet with ids, and .npz if sparse."""
-    ids, arguments = pd.Index([f"s{row}" for row in range(len(views))], name="id"), []
-    for name, table in zip(views.table_names, views.features, strict=True):
-        if sp.issparse(table):
-            sp.save_npz(path := f"{folder}/{name}.npz", table, compressed=False)
-        elif len(views) <= LARGEST_CSV:
-            pd.DataFrame(table, ids).add_prefix("x").to_csv(path := f"{folder}/{name}.csv")
-        else:
-            frame = pd.DataFrame(table, ids).add_prefix("x")
-            frame.to_parquet(path := f"{folder}/{name}.parquet", row_group_size=50_000)
-        arguments.append(path)
-    for name, graph in zip(views.graph_names, views.graphs, strict=True):
-        sp.save_npz(path := f"{folder}/{name}.npz", graph, compressed=False)
-        arguments += ["--graph", path]
-    return arguments, None if all(map(sp.issparse, views.features)) else ids
 
 
 def command(*arguments):
@@ -85,30 +95,32 @@ def command(*arguments):
     program = "from viewknit.cli import main; assert not main()\n"
     program += "print(open('/proc/self/status').read())"
     printed, seconds = timed(subprocess.check_output, [sys.executable, "-c", program, *arguments])
-    return seconds, peak_gigabytes(printed.decode())
+    return {"fit": seconds, "peak": peak_gigabytes(printed.decode())}
 
 
-def through_command(name, views, y, options=()):
-    method = next(method for method in METHODS if method.class_name == name)
+def through_command(name, data, machines=()):
+    kind = "FusedClustering" if name in TASKS else name
+    method = next(method for method in METHODS if method.class_name == kind)
     with tempfile.TemporaryDirectory() as folder:
-        files, ids = written(views, folder)
+        files, ids = data.written(folder)
         run, known = f"{folder}/run", f"{folder}/known.csv"
-        labels = pd.Series(y, ids, name="label").rename_axis("row" if ids is None else "id")
-        labels[few_labels(y) >= 0].to_csv(known)
-        given = ["-k", str(y.max() + 1)] if method.task == "cluster" else ["--labels", known]
-        fit, peak = command(
-            method.task, *files, *given, "--method", method.name, "--out", run, *options
-        )
-        predict, _ = command("predict", run, *files, "--out", f"{folder}/new.csv", *options)
-        found = pd.read_csv(f"{run}/labels.csv").iloc[:, 1]
-    return found, {"fit": fit, "predict": predict, "peak": peak}
+        pd.Series(data.y, ids, name="label")[few_labels(data.y) >= 0].to_csv(known)
+        given = ["-k", str(data.y.max() + 1)] if method.task == "cluster" else ["--labels", known]
+        options = [] if name == "choose-k" else [*given, *OPTIONS.get(name, ())]
+        options += ["--method", method.name, "--out", run, *machines]
+        figures = command(method.task, *files, *options)
+        if name in COMMANDS:
+            figures = command(name, run, *COMMANDS[name])
+        elif name not in TASKS:
+            new = ["--out", f"{folder}/new.csv", *machines]
+            figures["predict"] = command("predict", run, *files, *new)["fit"]
+        return pd.read_csv(f"{run}/labels.csv").iloc[:, 1].fillna(-1), figures
 
 
 INTERFACES = {
     "library": through_library,
     "cli": through_command,
-    "dask": lambda *job: through_command(*job, options=["--workers", "2"]),
-    "task": through_task,
+    "dask": partial(through_command, machines=["--workers", "2"]),
     "peer": through_peer,
     "oracle": through_oracle,
 }

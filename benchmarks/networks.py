@@ -16,41 +16,11 @@ import warnings
 
 import numpy as np
 import scipy.sparse as sp
+from inputs import load
 from measuring import peak_gigabytes, timed
 from sklearn.metrics import adjusted_rand_score
 
 import viewknit as vk
-
-
-def citations(n):
-    data = vk.datasets.citations(n)
-    return data.views, data.labels
-
-
-def communities(n, size=200, degree=12, inside=0.6):
-    """No table, and many small communities whose sizes span a factor of four."""
-    rng, shares = np.random.default_rng(0), np.geomspace(1, 4, n // size)
-    y = rng.choice(len(shares), n, p=shares / shares.sum())
-    sources, sizes = rng.integers(n, size=n * degree // 2), np.bincount(y)
-    own = y[sources]
-    alike = np.argsort(y)[(np.cumsum(sizes) - sizes)[own] + rng.integers(sizes[own])]
-    targets = np.where(rng.random(len(own)) < inside, alike, rng.integers(n, size=len(own)))
-    edges = sp.csr_array((np.ones(len(own)), (sources, targets)), shape=(n, n))
-    return vk.Views(graphs=[edges]), y
-
-
-def tissue(n, regions=8, types=12, genes=300):
-    """Counts of single cells in wavy layers, which differ only in their mix of cell types."""
-    rng = np.random.default_rng(0)
-    xy = rng.random((n, 2))
-    y = (regions * (xy[:, 0] + 0.05 * np.sin(12 * xy[:, 1]))).astype(int) % regions
-    mixes = rng.dirichlet(np.full(types, 0.5), regions).cumsum(axis=1)
-    kind = (rng.random((n, 1)) > mixes[y, :-1]).sum(axis=1)
-    rates = np.exp(rng.normal(size=genes) + 2.5 * (rng.random((types, genes)) < 0.05))
-    rates *= 100 / rates.sum(axis=1, keepdims=True)
-    parts = np.array_split(kind, n // 10_000 + 1)
-    counts = sp.vstack([sp.csr_array(rng.poisson(rates[part]).astype("f4")) for part in parts])
-    return vk.Views({"rna": counts}, positions=xy), y
 
 
 def leiden(views, k):
@@ -61,15 +31,14 @@ def leiden(views, k):
     return timed(lambda: np.array(graph.community_leiden("modularity").membership))
 
 
-DATA = {work.__name__: work for work in (citations, communities, tissue)}
 METHODS = {
     "FusedClustering": lambda v, k: timed(vk.FusedClustering(k, random_state=0).fit_predict, v),
     "SDCN": lambda v, k: timed(vk.SDCN(k, random_state=0).fit_predict, v),
     "Leiden": leiden,
 }
 JOBS = (
-    ("citations", 100_000, ("FusedClustering", "SDCN", "Leiden")),
-    ("citations", 1_000_000, ("FusedClustering", "Leiden")),
+    ("network", 100_000, ("FusedClustering", "SDCN", "Leiden")),
+    ("network", 1_000_000, ("FusedClustering", "Leiden")),
     ("communities", 100_000, ("FusedClustering", "Leiden")),
     ("tissue", 500_000, ("FusedClustering",)),
 )
@@ -77,7 +46,8 @@ JOBS = (
 
 def measure(data, n, method):
     warnings.simplefilter("ignore")
-    views, y = DATA[data](int(n))
+    made = load(f"{data}-{n}")
+    views, y = made.views(), made.y
     start = time.process_time()
     labels, seconds = METHODS[method](views, len(np.unique(y)))
     cost = [seconds, time.process_time() - start, peak_gigabytes()]

@@ -69,10 +69,24 @@ def wnn(views, k):
         modality.obsp["distances"] = sp.csr_matrix(modality.obsp["distances"])
     cells = muon.MuData(modalities)
     muon.pp.neighbors(cells, n_multineighbors=min(200, len(cells) // 2))
-    holder, exponent, step = scanpy.AnnData(obs=cells.obs[[]]), -0.5, 1.25
+    return _communities(cells.obsp["connectivities"], k)
+
+
+def leiden(views, k):
+    """scanpy's neighbours in the joined views, then Leiden at a resolution searched to give k."""
+    import scanpy
+
+    cells = scanpy.AnnData(np.hstack(views))
+    scanpy.pp.neighbors(cells, use_rep="X")
+    return _communities(cells.obsp["connectivities"], k)
+
+
+def _communities(graph, k):
+    import scanpy
+
+    holder, exponent, step = scanpy.AnnData(shape=(graph.shape[0], 0)), -0.5, 1.25
     for _ in range(10):
-        settings = {"adjacency": cells.obsp["connectivities"], "flavor": "igraph"}
-        scanpy.tl.leiden(holder, 10**exponent, n_iterations=2, **settings)
+        scanpy.tl.leiden(holder, 10**exponent, adjacency=graph, flavor="igraph", n_iterations=2)
         labels = holder.obs["leiden"].cat.codes.to_numpy()
         if labels.max() + 1 == k:
             break
@@ -80,4 +94,4 @@ def wnn(views, k):
     return labels
 
 
-PEERS = {"kmeans": kmeans, "spectral": spectral, "coreg": coreg, "snf": snf, "wnn": wnn}
+PEERS = {peer.__name__: peer for peer in (kmeans, spectral, coreg, snf, wnn, leiden)}

@@ -3,12 +3,15 @@
     python benchmarks/speed.py --real HW.mat                  # everything
     python benchmarks/speed.py --only dense-10000 cli,dask    # lines that hold one of each word
 
-Each line is one run in a fresh process, and memory is that process's peak during the fit, input
-included. `predict` places all the rows again. Library and peer runs first warm up on 300 rows, and
-the time that Numba spends compiling a peer is taken out of its fit. Command-line runs count
-everything, from start-up and reading to the report. Dask runs are command lines with two local
-workers, and their memory is the coordinator's. A peer that is not installed is reported as failed.
-A task is a fit on another kind of input, or a step after the fit, timed by itself.
+Each line runs in a fresh process, and memory is that process's peak during the fit, input included.
+`predict` places all the rows again, and measures their novelty. Library and peer runs first warm up
+on 300 rows, and those under a second give the median of several. The time that Numba spends
+compiling a peer is taken out of its fit. A peer that is not installed is reported as failed.
+
+Command-line runs count everything, from start-up and reading to the report. Dask runs are command
+lines with two local workers, and their memory is the coordinator's. The tasks cut, graph, stability
+and report follow a fit and are timed alone, but on the command line graph and stability are options
+of the fit, and include it.
 """
 
 import argparse
@@ -18,43 +21,62 @@ import sys
 import warnings
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
 import viewknit as vk
 from viewknit.estimators.registry import METHODS
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from benchmarks.interfaces import INTERFACES
-from benchmarks.tasks import TASKS
+from benchmarks.inputs import load
+from benchmarks.interfaces import INTERFACES, TASKS
 
 EVERY = [method.class_name for method in METHODS]
 DEFAULT = ["FusedClustering"]
 DEFAULTS = [*DEFAULT, "FusedClassifier"]
 SCALING = [*DEFAULTS, "GMC"]
 MAIN = [*SCALING, "LGCNFF", "SDCN"]
-LARGE_TASKS = [name for name in TASKS if name not in ("stability", "text")]
+WITH_TASKS = [*DEFAULT, *TASKS]
+# `cut` and `report` have no use for workers.
+ON_WORKERS = [*DEFAULT, "choose-k", "graph", "stability"]
 PLAN = {
-    "dense-200": {"library": MAIN, "cli": DEFAULT, "peer": ["spectral"]},
+    "dense-200": {"library": [*MAIN, *TASKS], "cli": WITH_TASKS, "peer": ["spectral"]},
     "dense-500": {"library": DEFAULT, "peer": ["spectral"]},
-    "dense-2000": {"library": EVERY, "task": TASKS, "cli": MAIN, "peer": ["kmeans", "spectral"]},
-    "real": {"library": [*DEFAULT, "GMC"], "oracle": ["GMC"], "peer": ["spectral", "coreg", "snf"]},
+    "dense-2000": {
+        "library": [*EVERY, *TASKS],
+        "cli": [*MAIN, *TASKS],
+        "peer": ["kmeans", "spectral"],
+    },
+    "real": {
+        "library": [*DEFAULT, "GMC", "SNF", "WNN", "Leiden"],
+        "oracle": ["GMC"],
+        "peer": ["spectral", "coreg", "snf", "wnn", "leiden"],
+    },
     "dense-10000": {"library": MAIN, "cli": DEFAULT, "peer": ["spectral", "wnn"]},
     "dense-100000": {
-        **{"library": MAIN, "task": TASKS, "cli": DEFAULT, "dask": DEFAULT},
+        "library": [*MAIN, *TASKS],
+        "cli": WITH_TASKS,
+        "dask": ON_WORKERS,
         "peer": ["spectral", "wnn"],
     },
     "dense-1000000": {
-        **{"library": SCALING, "task": LARGE_TASKS, "cli": DEFAULTS, "dask": SCALING},
+        "library": [*SCALING, *TASKS],
+        "cli": [*DEFAULTS, *TASKS],
+        "dask": [*ON_WORKERS, *SCALING[1:]],
         "peer": ["kmeans"],
     },
-    "many-10000": {"library": DEFAULTS, "task": ["choose-k"], "peer": ["spectral"]},
+    **{
+        f"{kind}-{n}": dict.fromkeys(["library", "cli", "dask"][: 2 + (n > 2000)], DEFAULT)
+        for kind in ("batches", "mosaic", "text", "tissue")
+        for n in (200, 2000, 100_000, 1_000_000)
+    },
+    "many-10000": {"library": [*DEFAULTS, "choose-k"], "peer": ["spectral"]},
+    "many-1000000": {"library": [*DEFAULT, "choose-k"], "cli": DEFAULT, "dask": DEFAULT},
+    "noisy-500": {"library": DEFAULT, "peer": ["spectral"]},
+    "noisy-2000": {"library": DEFAULT, "peer": ["spectral"]},
     "noisy-10000": {"library": DEFAULTS, "peer": ["spectral"]},
     "noisy-100000": {"library": DEFAULTS, "peer": ["spectral"]},
     "noisy-1000000": {"library": DEFAULTS, "peer": ["kmeans"]},
     "crescents-1000000": {"library": SCALING, "peer": ["kmeans"]},
     "sparse-2000": {"library": MAIN, "cli": DEFAULT, "peer": ["spectral"]},
-    "sparse-100000": {"library": DEFAULTS, "cli": DEFAULT, "peer": ["spectral"]},
+    "sparse-100000": {"library": [*DEFAULTS, "choose-k"], "cli": DEFAULT, "peer": ["spectral"]},
     "network-2000": {"library": MAIN, "cli": DEFAULT, "peer": ["spectral"]},
     "network-100000": {"library": [*DEFAULTS, "SDCN"], "cli": DEFAULT},
     "network-1000000": {"library": DEFAULT},
@@ -68,37 +90,11 @@ COLUMNS = {
 }
 
 
-def noisy(n):
-    """The dense set under so much noise that its classes overlap, and no cut is obvious."""
-    data, rng = vk.datasets.large(n, seed=n), np.random.default_rng(n)
-    for table in data.views.features:
-        table += 1.5 * rng.standard_normal(table.shape, np.float32)
-    return data
-
-
-GENERATORS = {
-    "dense": lambda n: vk.datasets.large(n, seed=n),
-    "many": lambda n: vk.datasets.large(n, n_classes=100, seed=n),
-    "noisy": noisy,
-    "crescents": vk.datasets.crescents,
-    "sparse": lambda n: vk.datasets.cells(n, n_genes=30_000, n_proteins=200),
-    "network": vk.datasets.citations,
-}
-
-
-def load(name, real=None):
-    kind, _, n = name.partition("-")
-    data = vk.read(real) if kind == "real" else GENERATORS[kind](int(n))
-    y = pd.factorize(data.labels)[0]
-    rows = np.random.default_rng(0).permutation(len(y)) if kind == "real" else slice(None)
-    return data.views[rows], y[rows]
-
-
-def measure(data, interface, name, real):
+def measure(source, interface, name, real):
     warnings.simplefilter("ignore")
-    views, y = load(data, real)
-    labels, figures = INTERFACES[interface](name, views, y)
-    print(json.dumps(figures | {"acc": vk.metrics.accuracy(y, labels)}))
+    data = load(source, real)
+    labels, figures = INTERFACES[interface](name, data)
+    print(json.dumps(figures | {"acc": vk.metrics.accuracy(data.y, labels)}))
 
 
 def cells(job, real):

@@ -208,7 +208,7 @@ def _export(folder: Path, result: Any, table: dict[str, Any]) -> None:
     """The graph and the embedding, with their rows in the order of the labels."""
     import scipy.io
 
-    from viewknit.io.write import write_table
+    from viewknit.io.write import write_matrix
 
     if result.graph is None or result.embedding is None:
         output.print_message(
@@ -217,9 +217,9 @@ def _export(folder: Path, result: Any, table: dict[str, Any]) -> None:
     if result.graph is not None:
         scipy.io.mmwrite(folder / run.GRAPH, result.graph, symmetry="general")
     if result.embedding is not None:
-        ids = dict([next(iter(table.items()))])
+        heading, ids = next(iter(table.items()))
         axes = {f"viewknit_{at + 1}": axis for at, axis in enumerate(result.embedding.T)}
-        write_table(folder / run.EMBEDDING, ids | axes)
+        write_matrix(folder / run.EMBEDDING, heading, ids, axes)
 
 
 def _annotate(source: Path, target: Path, model: Any) -> None:

@@ -89,7 +89,8 @@ def stability(model: Any, views: Views, resamples: int = RESAMPLES, seed: int = 
         template.set_params(kinds={name: result.kinds[name] for name in views.table_names})
 
     def refit(own_seed: int) -> np.ndarray:
-        rows, labels = resample(len(views), own_seed), np.full(len(views), -1)
+        # In order, the rows of a Dask array stay on their workers.
+        rows, labels = np.sort(resample(len(views), own_seed)), np.full(len(views), -1)
         # The fit itself has said all that there is to say about these data.
         with warnings.catch_warnings(action="ignore"), listening(lambda *_: None):
             try:

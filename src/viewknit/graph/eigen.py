@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.exceptions import ConvergenceWarning
 
 from viewknit.graph.components import components
 from viewknit.graph.laplacian import laplacian, reciprocal
@@ -88,10 +87,14 @@ def _solve(
 
     values, vectors, converged = run(lambda block: imul(block, jacobi), send(guess), PLAIN_STEPS)
     if not converged:
+        from sklearn.exceptions import ConvergenceWarning  # slow to import, on every Dask worker
+
         # Long thin shapes have tiny gaps, which only a multilevel preconditioner crosses quickly.
         cycle = _multigrid(matrix, null.sum(axis=1))
         values, vectors, converged = run(lambda b: send(cycle(fetch(b))), vectors, FURTHER_STEPS)
     if not converged:
+        from sklearn.exceptions import ConvergenceWarning  # slow to import, on every Dask worker
+
         warnings.warn(
             f"the eigensolver did not converge on a graph of {matrix.shape[0]:,} nodes, "
             "so the result rests on rough eigenvectors",

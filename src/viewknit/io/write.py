@@ -41,6 +41,16 @@ def write_table(path: str | os.PathLike[str], columns: Mapping[str, Any]) -> Non
         write(scratch, cells)
 
 
+def write_matrix(path: Path, heading: str, ids: Any, columns: Mapping[str, np.ndarray]) -> None:
+    """A CSV file of ids and many numbers. Arrow formats those far faster than Python does."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    table = pa.table({heading: [str(_guarded(cell)) for cell in _cells(ids)], **columns})
+    with replacing(path) as scratch:
+        pyarrow.csv.write_csv(table, scratch)
+
+
 def _cells(values: Any) -> list[Any]:
     """Python's own values, with None for NaN."""
     cells = values.tolist() if hasattr(values, "tolist") else list(values)

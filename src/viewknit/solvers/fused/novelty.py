@@ -9,12 +9,13 @@ from functools import partial
 import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import KDTree
-from scipy.stats import false_discovery_control, poisson
+from scipy.special import pdtr
 
 from viewknit.graph.components import indicators
 from viewknit.graph.hierarchy import agglomerate, flow_between, leaves_under
 from viewknit.graph.laplacian import transitions
 from viewknit.neighbors import build_index, nearest_neighbors
+from viewknit.runtime.threads import thread_count
 from viewknit.solvers.fused.ordinary import Ordinary, chance, sizes_of
 from viewknit.solvers.fused.place import SAME_POINT, Block, Landmarks, Placement, Reader
 from viewknit.solvers.fused.space import Space
@@ -122,7 +123,8 @@ def _shifts(reference: np.ndarray, placement: Placement, cover: np.ndarray) -> n
 def training_rows(embedding: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The row of `embedding` that each of `points` coincides with, or -1."""
     tree = KDTree(embedding[:, :KEY_AXES], balanced_tree=False, compact_nodes=False)
-    rows = tree.query(points[:, :KEY_AXES], distance_upper_bound=SAME_POINT**0.5)[1]
+    keys, reach = points[:, :KEY_AXES], SAME_POINT**0.5
+    rows = tree.query(keys, distance_upper_bound=reach, workers=thread_count())[1]
     rows = rows.clip(max=len(embedding) - 1)
     return np.where(squared_norms(embedding[rows] - points) < SAME_POINT, rows, -1)
 
@@ -132,6 +134,8 @@ def of_lone_samples(ordinary: Ordinary, placement: Placement, given: np.ndarray)
 
     All are tested together, so the chances are false discovery rates.
     """
+    from scipy.stats import false_discovery_control  # slow to import, on every Dask worker
+
     scores = ordinary.remoteness(placement.distance, placement.edges)
     tested, novelty = placement.placed & ~given, np.zeros(len(given))
     if tested.any():
@@ -168,7 +172,7 @@ def of_unlabelled_groups(
     # Poor guesses can put most of a class where none of it is, so no more is due than elsewhere.
     sizes = branches @ np.bincount(pieces)
     due = np.minimum(due, sizes * given.sum() / (len(codes) - sizes))
-    chances, novelty = poisson.cdf(found, due) * NESTED, np.zeros(len(codes))
+    chances, novelty = pdtr(found, due) * NESTED, np.zeros(len(codes))
     for at in np.flatnonzero((found < STRAY_LABELS * due) & (chances < 1)):
         inside = (branches[at, pieces] > 0) & away[at, guesses] & (codes < 0)
         novelty[inside] = novelty[inside].clip(1 - chances[at])
