@@ -36,7 +36,7 @@ class Lifted:
 class ExactIndex:
     def __init__(self, points: np.ndarray) -> None:
         self.lifted = Lifted(points)
-        self.by_column = np.ascontiguousarray(self.lifted.points.T)
+        self.by_column = self.lifted.points.T
 
     def query(self, queries: Matrix, k: int) -> Neighbors:
         def search(rows: slice) -> Neighbors:

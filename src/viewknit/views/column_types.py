@@ -17,7 +17,8 @@ FEW_LEVELS = 20
 FEWEST_RECORDS, FEWEST_IN_A_ROW = 20, 50
 # Text has at least this many words a cell, and a sentence this many.
 TEXT_WORDS, SENTENCE_WORDS = 3, 6
-VOCABULARY = 20_000
+# So many of the commonest words are kept, as up to twice so many evenly spaced texts show them.
+VOCABULARY, VOCABULARY_TEXTS = 20_000, 100_000
 
 _RECORD_WORDS = {
     *("id", "mrn", "no", "nr", "num", "number", "index", "idx", "key", "unnamed", "serial"),
@@ -67,9 +68,12 @@ def choose_column(name: str, cells: pd.Series, given: str | None = None) -> Colu
 def _by_numbers(name: str, cells: pd.Series) -> Column | None:
     if is_tag_column(name):
         return Column(name, "ignore", "a multiplexing tag")
-    values, named = cells.dropna().to_numpy(float), _named_as(name)
-    if cells.dtype.kind == "b" or not np.isfinite(values).all() or (values % 1).any():
-        return None
+    # The first few cells of a measurement already rule it out.
+    for some in (cells.iloc[:FEWEST_IN_A_ROW], cells):
+        values = some.dropna().to_numpy(float)
+        if cells.dtype.kind == "b" or not np.isfinite(values).all() or (values % 1).any():
+            return None
+    named = _named_as(name)
     if named == "code" and values.min() >= 0:
         return _category(name, cells, "a code, by its name")
     if named == "date" and date_format(as_text(cells).dropna()):
@@ -97,9 +101,13 @@ def _by_text(name: str, cells: pd.Series) -> Column | None:
     texts = pd.Series(sizes.index, dtype=object)
     if not len(texts):
         return None
-    padded = texts.str.fullmatch(r"\d+").all() and texts.str.match(r"0\d").any()
+    digits = texts.str.contains(r"\d").to_numpy()
+    padded = digits.all() and texts.str.fullmatch(r"\d+").all() and texts.str.match(r"0\d").any()
     if padded or _named_as(name) == "code":
         return _category(name, cells, "a code")
+    # Numbers and dates need digits, and looking for them in sentences is slow.
+    if (free := _free_text(name, texts, sizes.sum())) and sizes[digits].sum() < sizes.sum() / 2:
+        return free
     if (plain := pd.to_numeric(texts, errors="coerce")).notna().all():
         return _by_numbers(name, pd.Series(plain.to_numpy().repeat(sizes)))
     if not plain.notna().any() and date_format(texts):
@@ -116,11 +124,15 @@ def _by_text(name: str, cells: pd.Series) -> Column | None:
     spaced = texts[read].str.contains(r"\d\s+\D|^[<>$€£]|%$")
     if not coded and sizes[(plain.notna() | spaced).to_numpy()].sum() >= sizes.sum() / 2:
         return Column(name, "number", "mostly numbers")
+    return free or _category(name, cells, "text that repeats")
+
+
+def _free_text(name: str, texts: pd.Series, n_cells: int) -> Column | None:
     words = texts.iloc[:1000].str.count(r"[^\s,;|]+").mean()
-    varied = len(texts) > max(FEW_LEVELS, sizes.sum() / 10) and words >= TEXT_WORDS
-    if varied or (words >= SENTENCE_WORDS and len(texts) > sizes.sum() / 2):
+    varied = len(texts) > max(FEW_LEVELS, n_cells / 10) and words >= TEXT_WORDS
+    if varied or (words >= SENTENCE_WORDS and len(texts) > n_cells / 2):
         return Column(name, "text", "many different texts of several words")
-    return _category(name, cells, "text that repeats")
+    return None
 
 
 def _learn(column: Column, cells: pd.Series) -> Column:
@@ -129,9 +141,11 @@ def _learn(column: Column, cells: pd.Series) -> Column:
         return replace(column, form=DURATION * (cells.dtype.kind == "m"))
     if column.type in ("number", "amount") and (cells.dtype.kind in "biuf" or column.form):
         return column
-    texts = pd.Series(as_text(cells).dropna().unique(), dtype=object)
     if column.type == "text":
+        cells = cells.dropna()
+        cells = cells.iloc[:: max(1, len(cells) // VOCABULARY_TEXTS)]
         return replace(column, levels=_vocabulary(as_text(cells).dropna()))
+    texts = pd.Series(as_text(cells).dropna().unique(), dtype=object)
     if column.type == "date":
         return replace(column, form=date_format(texts) or "ISO8601")
     if column.type == "ordered" and isinstance(cells.dtype, pd.CategoricalDtype):

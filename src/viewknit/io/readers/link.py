@@ -141,7 +141,7 @@ def cleaned_labels(values: np.ndarray, unknown: set[str]) -> np.ndarray:
 
 def refuse_respelled(first: Any, second: Any, *origins: str) -> None:
     """Ids that match only without their punctuation were changed by a program, such as R."""
-    if first is None or second is None or pd.Index(first[:50]).isin(second).any():
+    if first is None or second is None or not set(first[:50]).isdisjoint(second):
         return
     spelled = {loosened(id_): id_ for id_ in second}
     pairs = [(id_, spelled[key]) for id_ in first[:50] if (key := loosened(id_)) in spelled]

@@ -89,6 +89,8 @@ def _continues(group: list[Matrix], second: Matrix) -> bool:
     if not _has_ids(first):
         # Rows that could be matched one to one are two views of the same samples.
         return (named or ours == theirs) and first.values.shape[0] != second.values.shape[0]
+    if np.array_equal(first.ids, second.ids):
+        return False
     shared = pd.Index(second.ids).isin(_ids(group)).sum()
     if not shared:
         refuse_respelled(first.ids, second.ids, first.origin, second.origin)
