@@ -121,6 +121,15 @@ def test_export_writes_the_graph_and_embedding_in_the_labels_order(shell, study)
     assert views.features[0] == pytest.approx(model.embedding_)
 
 
+def test_exported_ids_stay_text_in_a_spreadsheet(shell, study):
+    table = pd.read_csv("rna.csv")
+    ids = ["=1+1", 'say "a,b"', "é;@x", *table["id"][3:]]
+    table.assign(id=ids).to_csv("odd.csv", index=False)
+    shell.json("cluster odd.csv -k 3 --out run --export --no-report")
+    assert pd.read_csv("run/viewknit_embedding.csv")["id"][0] == "'=1+1"
+    assert vk.read("run/viewknit_embedding.csv").views.ids.tolist() == ids
+
+
 def test_samples_without_ids_are_numbered(shell, study):
     pd.read_csv("rna.csv").drop(columns="id").assign(label=study.to_numpy()[:70]).to_csv(
         "bare.csv", index=False

@@ -4,21 +4,18 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from viewknit.estimators.labels import encode_labels, is_known, labels_in_order, with_unknown
 from viewknit.estimators.memory import reference_bytes
-from viewknit.estimators.notes import noted
 from viewknit.estimators.result import Result
-from viewknit.estimators.settings import Rule, whole
-from viewknit.graph.components import indicators
+from viewknit.estimators.settings import Rule
 from viewknit.runtime import InputError, check_memory, saved
 from viewknit.runtime.devices import resolve_device, through_torch
 from viewknit.runtime.progress import listening, print_progress
@@ -189,7 +186,7 @@ class Estimator(BaseEstimator):
                 "correct them. Fit it with a batch, even one value for all, or give none here"
             )
         samples = self._schema.align(views, type(self).__name__)
-        unplaced = _empty_rows(samples.present)
+        unplaced = empty_rows(samples.present)
         _report_unplaced(views.ids, unplaced)
         return samples, Result(ids=views.ids, unplaced=unplaced, view_names=self.view_names_)
 
@@ -199,7 +196,7 @@ class Estimator(BaseEstimator):
         return tags
 
 
-def _empty_rows(table: np.ndarray) -> np.ndarray:
+def empty_rows(table: np.ndarray) -> np.ndarray:
     return np.count_nonzero(table, axis=1) == 0
 
 
@@ -210,237 +207,3 @@ def _report_unplaced(ids: np.ndarray | None, unplaced: np.ndarray) -> None:
             f"and get no label: {name_samples(ids, np.flatnonzero(unplaced))}",
             stacklevel=4,
         )
-
-
-class Clusterer(ClusterMixin, Estimator):
-    """Subclasses write `_fit` and `_predict`."""
-
-    n_clusters: Any
-    labels_: np.ndarray
-    _rules: ClassVar[dict[str, Rule]] = {"n_clusters": whole()}
-
-    def _fit(self, samples: Samples) -> Fit:
-        """The result must have `labels`: from 0, largest cluster first."""
-        raise NotImplementedError
-
-    def _predict(self, samples: Samples) -> np.ndarray:
-        raise NotImplementedError
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Cluster `X`: `Views`, a list or dict of tables, a MuData, or one table.
-
-        Returns
-        -------
-        self
-
-        Raises
-        ------
-        InputError
-            If the data or a setting cannot be used, there are fewer samples than clusters, or
-            `memory_needed` exceeds what is free.
-        """
-        with self._working():
-            training = self._training(X)
-            if (self.n_clusters or 1) > len(training.samples):
-                raise InputError(
-                    f"{self.n_clusters} clusters were asked for, "
-                    f"but there are only {len(training.samples)} samples"
-                )
-            schema, predictor, result = self._run(training)
-            return self._adopt(schema, predictor, noted(result, training.views))
-
-    def assess(self, X: Any) -> Result:
-        """All that the model finds in new samples, as one record with a row for each.
-
-        Returns
-        -------
-        Result
-            Its `labels` are those of `predict`. The default method adds `confidence`, `novelty`,
-            `novel`, and each sample's nearest cluster as `suggested`.
-
-        Raises
-        ------
-        InputError
-            If the views, columns or scale of `X` are not those of the training samples.
-        """
-        with self._working():
-            samples, roster = self._align(X)
-            return replace(roster, labels=np.where(roster.unplaced, -1, self._predict(samples)))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The cluster of each sample in `X`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Numbered as `labels_` is; -1 for a sample that has no view.
-
-        Raises
-        ------
-        InputError
-            If the views, columns or scale of `X` are not those of the training samples.
-        """
-        return np.asarray(self.assess(X).labels)
-
-
-class Classifier(ClassifierMixin, Estimator):
-    """Subclasses write `_fit` and `_predict_proba`. A row of zeros means: no label reaches here."""
-
-    unlabeled: Any
-    classes_: np.ndarray
-    transduction_: np.ndarray
-
-    def _fit(self, samples: Samples, codes: np.ndarray) -> Fit:
-        """`codes` number the classes, with -1 for unknown. It must give `label_distributions`."""
-        raise NotImplementedError
-
-    def _predict_proba(self, samples: Samples) -> np.ndarray:
-        raise NotImplementedError
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Label all of `X` from the known labels in `y`.
-
-        Unknown labels are None, NaN or `unlabeled`. A Series or dict of labels is joined by id.
-
-        Returns
-        -------
-        self
-
-        Raises
-        ------
-        InputError
-            If the data, the labels or a setting cannot be used, or `memory_needed` exceeds what is
-            free.
-        """
-        with self._working():
-            training = self._training(X)
-            classes, codes = encode_labels(y, training.roster, self.unlabeled)
-            # Shares are held in a few arrays, each with a cell for each sample and class.
-            check_memory(64.0 * len(codes) * len(classes), f"{len(classes):,} classes")
-            schema, predictor, result = self._run(training, codes[~training.roster.unplaced])
-        result = self._decided(result, classes, codes)
-        unreached, novel = np.asarray(result.unreached), result.novel
-        if len(cut_off := np.flatnonzero(unreached & ~result.unplaced)):
-            warnings.warn(
-                f"no known label reaches {len(cut_off)} samples, so they get none: "
-                f"{name_samples(result.ids, cut_off)}",
-                stacklevel=2,
-            )
-        if novel is not None and len(strange := np.flatnonzero(novel & ~unreached)):
-            warnings.warn(
-                f"{len(strange)} samples are unlike all labelled ones, so they get no label: "
-                f"{name_samples(result.ids, strange)}",
-                stacklevel=2,
-            )
-        return self._adopt(schema, predictor, result)
-
-    def _decided(self, result: Result, classes: np.ndarray, codes: np.ndarray | None) -> Result:
-        """With labels, from the scores in its `label_distributions` and the given `codes`."""
-        scores = np.asarray(result.label_distributions) * ~result.unplaced[:, None]
-        unreached, shares = _empty_rows(scores), _distributions(scores)
-        if codes is not None:
-            given = codes >= 0
-            shares[given], unreached[given] = (
-                indicators(codes[given], len(classes)).toarray(),
-                False,
-            )
-            result = replace(result, given=given)
-        unknown = unreached if result.novel is None else unreached | result.novel
-        return replace(
-            result,
-            classes=classes,
-            unreached=unreached,
-            label_distributions=shares,
-            confidence=shares.max(axis=1) * ~unknown,
-            transduction=with_unknown(classes[shares.argmax(axis=1)], unknown, self.unlabeled),
-        )
-
-    def fit_predict(self, X: Any, y: Any) -> np.ndarray:
-        """Fit, and label all of `X`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            `transduction_`.
-        """
-        return self.fit(X, y).transduction_
-
-    def _assess(self, samples: Samples, roster: Result) -> Result:
-        return replace(roster, label_distributions=self._predict_proba(samples))
-
-    def assess(self, X: Any) -> Result:
-        """All that the model finds in new samples, as one record with a row for each.
-
-        Returns
-        -------
-        Result
-            Its `transduction` is what `predict` gives, and `label_distributions` what
-            `predict_proba` gives. It has `confidence` and `unreached`. The default method adds
-            `novelty`, `novel`, and the position of each sample's nearest class as `suggested`.
-
-        Raises
-        ------
-        InputError
-            If the views, columns or scale of `X` are not those of the training samples.
-        """
-        with self._working():
-            return self._decided(self._assess(*self._align(X)), self.classes_, None)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Each sample's probability of each known class, whether or not it is novel.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            In the order of `classes_`; uniform where no label reaches.
-
-        Raises
-        ------
-        InputError
-            If the views, columns or scale of `X` are not those of the training samples.
-        """
-        with self._working():
-            samples, roster = self._align(X)
-            return _distributions(self._predict_proba(samples) * ~roster.unplaced[:, None])
-
-    def predict(self, X: Any) -> np.ndarray:
-        """The label of each sample in `X`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            The unknown marker where no label reaches, and with the default method for a sample
-            that is unlike all training samples. Beside text, a numeric marker becomes None.
-
-        Raises
-        ------
-        InputError
-            If the views, columns or scale of `X` are not those of the training samples.
-        """
-        return np.asarray(self.assess(X).transduction)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of the known labels in `y` that `predict` gives. They are joined as in `fit`.
-
-        Returns
-        -------
-        float
-            A sample that gets no label counts as wrong.
-
-        Raises
-        ------
-        InputError
-            If no sample of `X` has a known label.
-        """
-        result = self.assess(X)
-        truth = labels_in_order(y, result)
-        if not (known := is_known(truth, self.unlabeled)).any():
-            raise InputError("there is nothing to score: no sample has a known label")
-        right = truth.to_numpy(object)[known] == np.asarray(result.transduction, object)[known]
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(np.average(right, weights=weights))
-
-
-def _distributions(scores: np.ndarray) -> np.ndarray:
-    scores = np.where(scores.any(axis=1, keepdims=True), scores, 1).astype(float)
-    return scores / scores.sum(axis=1, keepdims=True)

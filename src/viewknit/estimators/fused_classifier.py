@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from viewknit.estimators.base import Classifier, Fit
+from viewknit.estimators.base import Fit
+from viewknit.estimators.classifier import Classifier
 from viewknit.estimators.guarded import Guarded
 from viewknit.estimators.result import Result
 from viewknit.solvers.fused.block_model import heeded

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from viewknit.estimators.base import Clusterer, Fit
+from viewknit.estimators.base import Fit
+from viewknit.estimators.clusterer import Clusterer
 from viewknit.estimators.guarded import Guarded
 from viewknit.estimators.result import Result
 from viewknit.estimators.settings import Rule, optional, whole

@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 import scipy.sparse as sp
 
-from viewknit.estimators.base import Clusterer, Fit
+from viewknit.estimators.base import Fit
+from viewknit.estimators.clusterer import Clusterer
 from viewknit.estimators.memory import scaling_bytes, search_bytes
 from viewknit.estimators.result import Result
 from viewknit.estimators.settings import Rule, one_of, optional, whole

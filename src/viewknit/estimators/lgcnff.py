@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from viewknit.estimators.base import Classifier, Fit
+from viewknit.estimators.base import Fit
+from viewknit.estimators.classifier import Classifier
 from viewknit.estimators.deep import TRAINING_RULES, batch_corrected, described
 from viewknit.estimators.result import Result
 from viewknit.estimators.settings import Rule, number, one_of, several, whole

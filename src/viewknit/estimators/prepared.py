@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from viewknit.estimators.base import Clusterer, Fit
+from viewknit.estimators.base import Fit
+from viewknit.estimators.clusterer import Clusterer
 from viewknit.estimators.result import Result, kinds_by_name
 from viewknit.graph.components import by_size, indicators, own_share
 from viewknit.graph.laplacian import transitions

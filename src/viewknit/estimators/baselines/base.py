@@ -5,8 +5,9 @@ from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 
-from viewknit.estimators.base import Classifier, Fit
+from viewknit.estimators.base import Fit
 from viewknit.estimators.baselines.complete import CompleteViews
+from viewknit.estimators.classifier import Classifier
 from viewknit.estimators.prepared import NeighborVote, PreparedClusterer, Reference
 from viewknit.estimators.result import Result
 from viewknit.estimators.settings import Rule, whole
