@@ -120,6 +120,8 @@ def test_a_few_samples_at_one_position_are_clustered(n):
 
 @pytest.mark.parametrize("method", [vk.GMC, vk.SpectralClustering, vk.SDCN])
 def test_other_methods_refuse_positions(method):
+    if method is vk.SDCN:
+        pytest.importorskip("torch")
     table, xy, *_ = tissue(60)
     with pytest.raises(vk.InputError, match="cannot use positions"):
         method(3).fit(vk.Views(table, positions=xy))

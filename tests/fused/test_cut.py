@@ -10,7 +10,7 @@ import viewknit as vk
 from tests.samples import blobs, network
 from viewknit.evaluate.metrics import ari
 from viewknit.graph.hierarchy import agglomerate, branches, flow_between, leaves_under, nodes_at
-from viewknit.solvers.fused.partition import consensus, information, unanimous
+from viewknit.solvers.fused.partition import consensus, information
 
 
 @given(st.integers(0, 10**6), st.integers(2, 14), st.sampled_from([0, 0.5, 1]))
@@ -41,13 +41,6 @@ def test_the_nodes_of_a_level_hold_its_branches(seed, count):
     members = leaves_under(linkage)[nodes_at(linkage, count)]
     assert members.shape == (count, 12) and (members.sum(axis=0) == 1).all()
     assert ari(members.argmax(axis=0), branches(linkage, 12, count)) == 1
-
-
-def test_cuts_that_differ_in_one_small_cluster_are_not_unanimous():
-    labels = np.repeat([0, 1, 2], [500, 490, 10])
-    nearly, other = labels.copy(), np.roll(labels, 5)
-    nearly[:5] = 1
-    assert unanimous([labels, 2 - labels, nearly]) and not unanimous([labels, labels, other])
 
 
 def test_a_small_clique_is_credited_with_less_than_a_large_one():

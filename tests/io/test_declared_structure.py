@@ -121,7 +121,8 @@ def test_merged_cells_and_a_far_formatted_one(tmp_path):
 
 def test_r_data_frames_and_workspaces(tmp_path):
     rdata = pytest.importorskip("rdata")
-    frame = FRAME.set_axis(IDS).assign(label=pd.Categorical(TYPES))
+    # rdata cannot write an index of pandas 3's strings.
+    frame = FRAME.set_axis(pd.Index(IDS, dtype=object)).assign(label=pd.Categorical(TYPES))
     rdata.write_rds(tmp_path / "a.rds", frame)
     data = vk.read(tmp_path / "a.rds")
     assert (data.views.ids.tolist(), data.labels.tolist()) == (IDS, TYPES)

@@ -112,7 +112,8 @@ def _checked(table: Table, name: str) -> Table:
 
 
 def _from_frame(frame: pd.DataFrame, ids: Any, name: str, column_types: ColumnTypes) -> Source:
-    frame = frame.set_axis([str(column) for column in frame.columns], axis=1, copy=False)
+    frame = frame.copy(deep=False)
+    frame.columns = [str(column) for column in frame.columns]
     dtypes = set(frame.dtypes)
     if dtypes and all(isinstance(t, pd.SparseDtype) and t.fill_value == 0 for t in dtypes):
         table = Table(sp.csr_array(frame.sparse.to_coo()), ids, frame.columns)

@@ -28,7 +28,6 @@ from viewknit.solvers.fused.partition import (
     polished,
     ranked,
     reassigned,
-    unanimous,
 )
 from viewknit.solvers.fused.place import Landmarks, Placement
 from viewknit.solvers.fused.structure import split_support
@@ -191,7 +190,7 @@ class Survey:
         return labels if np.bincount(labels).min() > self.terrain.graphs.k else None
 
     def cuts(self, n_clusters: int) -> list[np.ndarray]:
-        """Cuts into `n_clusters`, best first; no search is made where the trees agree."""
+        """Cuts into `n_clusters`, best first; just one if the joint graph falls apart so."""
         if n_clusters in (1, len(self.pieces)):
             return [np.arange(len(self.pieces)) % n_clusters]
         if self.regions:
@@ -201,8 +200,6 @@ class Survey:
         terrain = _thinned(self.terrain, n_clusters)
         pool = [self._cut(tree, n_clusters) for tree in (self.joint_tree, *self.trees)]
         pool = [polished(terrain.graphs.fused, labels) for labels in pool]
-        if unanimous(pool):
-            return pool
         pool += candidates(terrain, n_clusters, self.seed)
         return ranked(pool, terrain.graphs, self._fewest_shown() / n_clusters)
 

@@ -37,8 +37,6 @@ POWER_SLOPE, POWER_RANGE = 0.45, (0.5, 0.9)
 # A cut this many times lighter than another is a real gap, whatever the clusters' sizes.
 CLEARLY_LIGHTER = 4
 VOTING_CUTS = 5
-# Two clusters with this Dice coefficient differ only by a few samples on their border.
-SAME_CLUSTER = 0.95
 
 
 @dataclass(frozen=True)
@@ -140,11 +138,6 @@ def _dice(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _agreement(pool: Sequence[np.ndarray], labels: np.ndarray) -> np.ndarray:
     """From 0 to 1: how far the cuts of `pool` put each sample in the company that `labels` does."""
     return np.mean([_dice(other, labels)[other, labels] for other in pool], axis=0)
-
-
-def unanimous(pool: Sequence[np.ndarray]) -> bool:
-    """Whether every cut has all but the same clusters as the first."""
-    return all(_dice(other, pool[0]).max(axis=0).min() >= SAME_CLUSTER for other in pool[1:])
 
 
 def consensus(pool: Sequence[np.ndarray]) -> np.ndarray:
