@@ -30,5 +30,5 @@ def likeness(first, second):
 
 
 def recovered(points, groups):
-    found = KMeans(len(set(groups)), n_init=5, random_state=0).fit_predict(points)
+    found = KMeans(len(set(groups)), n_init=15, random_state=0).fit_predict(points)
     return adjusted_rand_score(groups, found)

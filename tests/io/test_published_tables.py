@@ -5,8 +5,6 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import viewknit as vk
@@ -175,14 +173,17 @@ def test_a_split_frame_keeps_the_index_that_its_labels_have():
     assert (part.ids.tolist(), part.columns) == ([3, 0, 2], (["x"],))
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
-@given(st.sampled_from(",\t"), st.integers(0, 299), st.integers(1, 3), st.integers(0, 299))
-def test_a_stray_quote_never_costs_a_row(tmp_path_factory, mark, opens, column, closes):
+@pytest.mark.parametrize("mark", ",\t")
+@pytest.mark.parametrize("column", range(4))
+@pytest.mark.parametrize("opens", [0, 3, 150, 298])
+@pytest.mark.parametrize("apart", [0, 1, 2, 40])
+def test_a_stray_quote_never_costs_a_row(tmp_path, mark, column, opens, apart):
+    closes = min(299, opens + apart)
     rows = [[f"s{i}", f"t{i % 2}", i % 7, f"u{i % 3}"] for i in range(300)]
     rows[opens][column] = f'"{rows[opens][column]}'
     if closes > opens:
         rows[closes][column] = f'{rows[closes][column]}"'
-    path = tmp_path_factory.mktemp("quote") / "t.txt"
+    path = tmp_path / "t.txt"
     path.write_text(lines([["id", "a", "b", "c"], *rows], mark))
     try:
         assert len(vk.read(path).views) == 300

@@ -158,7 +158,9 @@ def _absences(means: np.ndarray, counts: np.ndarray, n: int) -> np.ndarray:
     """For each column, the share of its losses beyond those of columns that are as abundant."""
     order = np.flatnonzero(counts)[np.argsort(means[counts > 0])]
     lost, shares = 1 - counts[order] / n, np.zeros(len(means))
-    usual = median_filter(lost, max(FEWEST_VALUES, len(order) // 20), mode="nearest")
+    # SciPy leaves its result unwritten if the window is far wider than the values.
+    window = min(len(order) or 1, max(FEWEST_VALUES, len(order) // 20))
+    usual = median_filter(lost, window, mode="nearest")
     chance = CHANCE_ERRORS * np.sqrt((usual * (1 - usual) + 1 / n) / n)
     shares[order] = (lost - usual - chance).clip(0) / lost.clip(1 / n)
     return shares

@@ -87,7 +87,7 @@ def _read(text: Text, head: list[str], options: ReadOptions, is_id: IsId, all_te
     for at in range(layout.width):
         if grid.holds_text(at) and pc.any(broken := pc.match_substring(columns[at], "\n")).as_py():
             for cell in grid.column(at).filter(broken).to_pylist():
-                if _holds_rows(cell, text, layout):
+                if _holds_rows(cell, text, layout, at):
                     raise _stray_quote(text, f"before {cell.splitlines()[0][:40]!r}")
     grid = grid.annotated(layout.annotations)
     if not is_gct:
@@ -108,15 +108,20 @@ def _gct_layout(text: Text) -> tuple[Layout, int]:
     return replace(layout, annotations=annotations), n_rows
 
 
-def _holds_rows(cell: str, text: Text, layout: Layout | None = None) -> bool:
+def _holds_rows(cell: str, text: Text, layout: Layout | None = None, column: int = 0) -> bool:
     """Whether the lines of a cell are rows of the table, and not the lines of a paragraph."""
-    lines = [line.split(text.delimiter) for line in cell.splitlines()[1:] if line.strip()]
+    first, *later = cell.splitlines() or [""]
+    lines = [line.split(text.delimiter) for line in later if line.strip()]
     if layout is None:
         return len(lines) > 8 and len(lines[0]) > 1 and len(set(map(len, lines[:-1]))) == 1
+    # Between two stray quotes in one column lie the rest of one row and the start of another.
+    ends = [""] * column + first.split(text.delimiter)
+    if lines and len(ends) == layout.width and len(lines[-1]) == column + 1:
+        lines = [ends, *lines[:-1], lines[-1] + [""] * (layout.width - column - 1)]
     numeric = [at for at in range(layout.width) if at not in layout.text]
     whole = [line for line in lines if len(line) == layout.width]
     if not numeric:  # sentences put a space after a comma
-        return 2 * len(whole) > len(lines) and not any(line[-1][:1] == " " for line in whole)
+        return 2 * len(whole) > len(lines) and not any(c[:1] == " " for w in whole for c in w[1:])
     return any(any(cell_text.is_number(line[at].strip()) for at in numeric) for line in whole)
 
 
