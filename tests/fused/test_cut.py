@@ -131,3 +131,12 @@ def test_clear_small_groups_are_not_left_inside_their_large_relatives():
 def test_new_samples_get_their_confidence_by_the_same_rule(model):
     found = model.assess(blobs(1000, noise=3)[0])
     np.testing.assert_allclose(found.confidence, model.confidence_, atol=1e-3)
+
+
+@pytest.mark.parametrize("n, noise, seed", [(500, 1.3, 501), (2000, 1.5, 2000), (2000, 1.5, 2001)])
+def test_no_cluster_is_spent_on_strays_while_overlapping_groups_stay_merged(n, noise, seed):
+    data, rng = vk.datasets.large(n, seed=seed), np.random.default_rng(seed)
+    tables = [x + noise * rng.standard_normal(x.shape, np.float32) for x in data.views.features]
+    labels = vk.FusedClustering(10, random_state=0).fit_predict(tables)
+    assert np.bincount(labels).min() > n / 20
+    assert vk.metrics.accuracy(data.labels, labels) > 0.93

@@ -36,6 +36,9 @@ ENTROPY_POWER = 0.8
 POWER_SLOPE, POWER_RANGE = 0.45, (0.5, 0.9)
 # A cut this many times lighter than another is a real gap, whatever the clusters' sizes.
 CLEARLY_LIGHTER = 4
+# A cluster that this share of its edges leave is a few strays. A cut without one is preferred if it
+# has this share of the best merit: parting two groups costs little of that, and halving one more.
+STRAY_EDGES, NEAR_MERIT = 0.8, 0.9
 VOTING_CUTS = 5
 
 
@@ -123,8 +126,9 @@ def ranked(pool: Sequence[np.ndarray], graphs: Graphs, excess: float = 1.0) -> l
         return values > CLEARLY_LIGHTER * values.min(where=sizeable > 0, initial=np.inf) + 1e-6
 
     # A cluster that most of its edges leave only makes up the number, while two groups stay merged.
-    padded = heavy(worst) & (worst > 0.5)
-    faults = 2 * heavy(weights) + padded
+    padded, strays, light = heavy(worst) & (worst > 0.5), worst > STRAY_EDGES, ~heavy(weights)
+    padded |= strays & ((merits * (light & ~strays)).max() >= NEAR_MERIT * (merits * light).max())
+    faults = 2 * ~light + padded
     return [pool[i] for i in np.argsort(-merits, kind="stable") if faults[i] == faults.min()]
 
 
