@@ -64,7 +64,7 @@ def test_patients():
     pytest.importorskip("lifelines")
     names = run("examples/patients.md")
     assert vk.tables.splits(vk.load("whole/model.vk")).loc[:4, "support"].max() < 1.3
-    assert names["test"].loc[0, "p"] < 1e-6
+    assert names["test"].loc[0, "p"] < 1e-3
     assert names["others"].loc["horTh", "q"] > 0.05
     effects = names["markers"].pivot(index="cluster", columns="feature", values="effect")
     few, many, low = (

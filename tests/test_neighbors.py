@@ -113,9 +113,10 @@ def test_the_index_is_chosen_by_size():
     assert isinstance(build_index(cloud(5000, 2), n_queries=10**6), CellIndex)
 
 
+@pytest.mark.parametrize(("dtype", "order", "digits"), [("f4", "F", 1), ("f8", "C", -1)])
 @given(st.integers(1, 3000), st.integers(1, 20), st.integers(0, 99))
-def test_selection_agrees_with_sorting(n, k, seed):
-    scores, k = cloud(4, n, seed).round(1), min(k, n)
+def test_selection_agrees_with_a_stable_sort(dtype, order, digits, n, k, seed):
+    scores, k = np.array(cloud(4, n, seed).round(digits), dtype, order=order), min(k, n)
     columns, values = smallest(scores, k)
     assert np.array_equal(values, np.sort(scores, axis=1)[:, :k])
-    assert all(len(set(row)) == k for row in columns)
+    assert np.array_equal(columns, np.argsort(scores, axis=1, kind="stable")[:, :k])

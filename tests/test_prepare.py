@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 
 import viewknit as vk
 from viewknit.views.kinds import KINDS, detect_kind
-from viewknit.views.matrices import dense
+from viewknit.views.matrices import as_sparse, dense
 from viewknit.views.prepare import fit_preparation
 from viewknit.views.principal import principal_axes
+from viewknit.views.scaling.spreads import quantiles
 
 
 def tables(n=200):
@@ -25,6 +28,20 @@ def tables(n=200):
 
 
 TABLES = tables()
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.sampled_from("CF"))
+def test_a_dense_table_becomes_the_sparse_one_that_scipy_makes(n, d, order):
+    table = np.random.default_rng(n).choice([0, 0, -2, 1.5, np.nan], (n, d)).copy(order)
+    ours, theirs = as_sparse(table), sp.csr_array(table)
+    for part in ("data", "indices", "indptr"):
+        np.testing.assert_array_equal(getattr(ours, part), getattr(theirs, part), strict=True)
+
+
+@given(st.integers(1, 200))
+def test_quantiles_are_numpys(n):
+    values, shares = np.random.default_rng(n).normal(size=n), [0, 0.02, 0.5, 0.99, 1]
+    np.testing.assert_allclose(quantiles(values, shares), np.quantile(values, shares))
 
 
 @pytest.mark.parametrize("kind", TABLES)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.cluster import hierarchy
@@ -10,7 +11,8 @@ import viewknit as vk
 from tests.samples import blobs, network
 from viewknit.evaluate.metrics import ari
 from viewknit.graph.hierarchy import agglomerate, branches, flow_between, leaves_under, nodes_at
-from viewknit.solvers.fused.partition import consensus, information
+from viewknit.solvers.fused.graphs import Graphs
+from viewknit.solvers.fused.partition import Terrain, candidates, consensus, information, ranked
 
 
 @given(st.integers(0, 10**6), st.integers(2, 14), st.sampled_from([0, 0.5, 1]))
@@ -41,6 +43,25 @@ def test_the_nodes_of_a_level_hold_its_branches(seed, count):
     members = leaves_under(linkage)[nodes_at(linkage, count)]
     assert members.shape == (count, 12) and (members.sum(axis=0) == 1).all()
     assert ari(members.argmax(axis=0), branches(linkage, 12, count)) == 1
+
+
+@given(st.integers(0, 10**6))
+def test_the_flow_is_each_pair_of_groups_share_of_the_weight(seed):
+    rng = np.random.default_rng(seed)
+    weights, labels = rng.random((20, 20)) * (rng.random((20, 20)) < 0.3), rng.integers(4, size=20)
+    weights, members = weights + weights.T, np.eye(labels.max() + 1)[labels]
+    expected = members.T @ weights @ members / weights.sum()
+    np.testing.assert_allclose(flow_between(sp.csr_array(weights), labels), expected, atol=1e-12)
+
+
+def test_the_search_ends_early_only_on_a_cut_that_k_means_finds_too():
+    views, truth = blobs(300)
+    graph = vk.FusedGraph(random_state=0).fit(views)
+    terrain = Terrain.of(Graphs(graph.graph_, graph.graph_, 15), graph.embedding_)
+    lumped = np.where(truth == 2, 2, np.arange(300) * (truth == 0) > 250)
+    agreed, disputed = (candidates(terrain, 3, 0, [labels] * 4) for labels in (truth, lumped))
+    assert len(agreed) < 10 < len(disputed)
+    assert ari(truth, consensus(ranked(disputed, terrain.graphs))) == 1
 
 
 def test_a_small_clique_is_credited_with_less_than_a_large_one():

@@ -74,8 +74,6 @@ class Estimator(BaseEstimator):
     verbose: bool
 
     _rules: ClassVar[dict[str, Rule]] = {}
-    # Methods that use `thread_map` keep BLAS on one thread; those built on large products do not.
-    _threaded_blas: ClassVar[bool] = False
     _uses_positions: ClassVar[bool] = False
 
     def memory_needed(self, views: Views) -> float:
@@ -91,7 +89,7 @@ class Estimator(BaseEstimator):
     @contextmanager
     def _working(self) -> Iterator[None]:
         with ExitStack() as stack:
-            stack.enter_context(limited(self.n_jobs, threaded_blas=self._threaded_blas))
+            stack.enter_context(limited(self.n_jobs))
             if (device := resolve_device(getattr(self, "device", "cpu"))) != "cpu":
                 stack.enter_context(through_torch(device))
             if self.verbose:

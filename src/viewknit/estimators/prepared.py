@@ -13,6 +13,7 @@ from viewknit.graph.components import by_size, indicators, own_share
 from viewknit.graph.laplacian import transitions
 from viewknit.neighbors import Neighbors, build_index
 from viewknit.runtime import saved
+from viewknit.runtime.threads import thread_map
 from viewknit.solvers.batches import Correction, corrected, fit_correction
 from viewknit.solvers.landmarks import VOTERS, voting_edges
 from viewknit.views.blocks import take_rows
@@ -79,7 +80,7 @@ class Reference:
 
 def _reduced(preparations: list[Preparation], samples: Samples) -> list[np.ndarray]:
     views = zip(preparations, samples.tables, samples.present.T, strict=True)
-    return [how.transform(take_rows(table), present) for how, table, present in views]
+    return thread_map(lambda view: view[0].transform(take_rows(view[1]), view[2]), views)
 
 
 @saved
@@ -104,7 +105,8 @@ def voting(
 ) -> Fit:
     """The vote on a `result`'s clusters, and the result with each sample's share of that vote."""
     labels = np.asarray(result.labels)
-    result = replace(result, confidence=own_share(reference.edges(samples, views), labels))
+    if result.confidence is None:
+        result = replace(result, confidence=own_share(reference.edges(samples, views), labels))
     vote = NeighborVote(reference, views, indicators(labels))
     return vote, reference.described(result, names, samples)
 

@@ -1,17 +1,32 @@
 """Trees over groups of nodes, as arrays in SciPy's linkage format."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 
+def flows(graph: sp.csr_array) -> Callable[[np.ndarray], np.ndarray]:
+    """From labels to the share of a symmetric graph's weight between each pair of their groups."""
+    rows = np.repeat(np.arange(graph.shape[0], dtype=graph.indices.dtype), np.diff(graph.indptr))
+    once = np.flatnonzero(rows <= graph.indices)
+    rows, columns = (ends.take(once).astype(np.intp) for ends in (rows, graph.indices))
+    weights = graph.data.take(once).astype(float)
+    weights[rows == columns] /= 2
+
+    def between(labels: np.ndarray) -> np.ndarray:
+        count = int(labels.max()) + 1
+        pairs = (labels * count).take(rows) + labels.take(columns)
+        half = np.bincount(pairs, weights, count**2).reshape(count, count)
+        flow = half + half.T + 1e-15
+        return flow / flow.sum()
+
+    return between
+
+
 def flow_between(graph: sp.csr_array, labels: np.ndarray) -> np.ndarray:
-    """The share of a symmetric graph's weight that runs between each pair of groups."""
-    count = int(labels.max()) + 1
-    pairs = np.repeat(labels * count, np.diff(graph.indptr)) + labels.take(graph.indices)
-    flow = np.bincount(pairs, graph.data, count**2).reshape(count, count) + 1e-15
-    return flow / flow.sum()
+    return flows(graph)(labels)
 
 
 def agglomerate(
@@ -42,31 +57,38 @@ def agglomerate(
     apart = None if groups is None else groups[:, None] != groups
     n_groups = m if groups is None else len(np.unique(groups))
 
-    def ties_of(rows: Any) -> np.ndarray:
+    def ties_of(flows: np.ndarray, volume: Any) -> np.ndarray:
         """0 with a branch that has been merged away, whose `inverse` is 0."""
-        return flow[rows] * (volumes[rows, None] + volumes) ** lean * inverse * inverse[rows, None]
+        return (flows * (volume + volumes) ** lean if lean else flows) * inverse * (1 / volume)
 
     linkage = []
     for step in range(m - until):
-        if m - step == n_groups:
-            apart = None
         if step in (0, m - n_groups):
-            ties = ties_of(slice(None)) * (True if apart is None else ~apart)
+            apart = None if m - step == n_groups else apart
+            ties = ties_of(flow, volumes[:, None]) * (inverse > 0)[:, None]
             np.fill_diagonal(ties, 0)
+            if apart is not None:
+                ties[apart] = 0
             best = ties.max(axis=1)
         # A row's best may be out of date. If it is too low, the changed branch holds that tie too.
-        a = best.argmax()
-        while (tie := ties[a, b := ties[a].argmax()]) < best[a]:
+        a = int(best.argmax())
+        while (tie := ties.item(a, b := int(ties[a].argmax()))) < best.item(a):
             best[a] = tie
-            a = best.argmax()
+            a = int(best.argmax())
         sizes[a] += sizes[b]
-        linkage.append((*sorted((names[a], names[b])), 1 / tie, sizes[a]))
-        flow[:, a] = flow[a] = flow[a] + flow[b]
-        volumes[a] += volumes[b]
-        names[a], inverse[a], inverse[b], flow[a, a] = m + step, 1 / volumes[a], 0, 0
-        ties[:, a] = ties[a] = ties_of(a) if apart is None else ties_of(a) * ~apart[a]
-        ties[:, b], best[a], best[b] = 0, np.inf, -1
-    return np.reshape(linkage, (-1, 4))
+        linkage.append((names[a], names[b], 1 / tie, sizes[a]))
+        merged = flow[a]
+        merged += flow[b]
+        volumes[a] = volume = volumes.item(a) + volumes.item(b)
+        names[a], inverse[a], inverse[b], merged[a] = m + step, 1 / volume, 0, 0
+        flow[:, a], new = merged, ties_of(merged, volume)
+        if apart is not None:
+            new[apart[a]] = 0
+        ties[:, a] = ties[a] = new
+        ties[:, b], best[a], best[b] = 0, new[new.argmax()], -1
+    found = np.array(linkage).reshape(-1, 4)
+    found[:, :2].sort(axis=1)
+    return found
 
 
 def branches(linkage: np.ndarray, n_leaves: int, count: int) -> np.ndarray:
@@ -80,7 +102,7 @@ def branches(linkage: np.ndarray, n_leaves: int, count: int) -> np.ndarray:
 
 def leaves_under(linkage: np.ndarray) -> np.ndarray:
     """For each node of a whole tree, a row with a 1 at each of its leaves."""
-    under = np.eye(2 * len(linkage) + 1, len(linkage) + 1)
+    under = np.eye(2 * len(linkage) + 1, len(linkage) + 1, dtype=np.float32)
     for node, (first, second) in enumerate(linkage[:, :2].astype(int).tolist(), under.shape[1]):
         np.add(under[first], under[second], out=under[node])
     return under

@@ -5,6 +5,7 @@ import scipy.sparse as sp
 
 from viewknit.graph.eigen import threaded_product
 from viewknit.graph.laplacian import transitions
+from viewknit.views.matrices import with_values
 
 
 def diffuse(
@@ -18,7 +19,8 @@ def diffuse(
 
     In the limit this is personalised PageRank. With `reach` 1 it is plain repeated averaging.
     """
-    average = threaded_product(transitions(graph).astype(values.dtype) * reach)
+    walk = transitions(graph)
+    average = threaded_product(with_values(walk, walk.data.astype(values.dtype) * reach))
     spread, restart = values, (1 - reach) * values
     for _ in range(steps):
         spread = average(spread) + restart

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from viewknit.neighbors.base import Neighbors, in_blocks, in_order, smallest
+from viewknit.neighbors.base import Neighbors, in_blocks, in_order, lowest_by_row, smallest
 from viewknit.neighbors.exact import ExactIndex
 from viewknit.runtime.threads import blocks, map_strips
 from viewknit.views import Matrix
@@ -29,24 +29,6 @@ def _passing(excess: np.ndarray, rows: np.ndarray, cell: slice, k: int) -> tuple
         hits = (smallest(excess, k).indices + size * np.arange(len(rows))[:, None]).ravel()
     at = hits // max(1, size)
     return rows[at], hits - at * size + cell.start, excess.take(hits)
-
-
-def _lowest(rows: np.ndarray, scores: np.ndarray, n: int, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each of `n` rows, where its `k` lowest `scores` lie; and a mask of rows that have fewer.
-
-    Row, score and position share one integer, since `sort` is far quicker than `lexsort`. Floats
-    that are not negative keep their order as integers, and lose only their last bits.
-    """
-    position_bits, row_shift = len(rows).bit_length(), 63 - n.bit_length()
-    keys = scores.view(f"i{scores.itemsize}").clip(min=0).astype(np.int64, copy=False)
-    keys >>= max(0, 8 * scores.itemsize - 1 + position_bits - row_shift)
-    keys <<= position_bits
-    keys |= rows << row_shift
-    keys |= np.arange(len(rows))
-    keys.sort()
-    bounds = keys.searchsorted(np.arange(n + 1) << row_shift)
-    chosen = keys.take(bounds[:-1, None] + np.arange(k), mode="clip")
-    return chosen & ((1 << position_bits) - 1), np.diff(bounds) < k
 
 
 def _centres(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -138,7 +120,7 @@ class CellIndex:
         if not len(rows):
             return self.exact.query(queries, k)
         distances += bar.take(rows)
-        chosen, short = _lowest(rows, distances, len(lifted), k)
+        chosen, short = lowest_by_row(rows, distances, len(lifted), k)
         found, best = members[chosen], distances[chosen]
         if short.any():
             found[short], best[short] = self.exact.query(queries[np.flatnonzero(short)], k)

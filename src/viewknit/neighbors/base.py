@@ -1,4 +1,4 @@
-"""What every index returns, and the selection that the exact ones share."""
+"""What every index returns, and the selection that they share."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
@@ -7,6 +7,8 @@ import numpy as np
 
 from viewknit.runtime.threads import blocks, thread_map
 from viewknit.views import Matrix
+
+GROUPS_PER_NEIGHBOR = 6
 
 
 class Neighbors(NamedTuple):
@@ -27,39 +29,51 @@ def in_blocks(search: Callable[[slice], Neighbors], n: int, size: int) -> Neighb
 
 
 def smallest(scores: np.ndarray, k: int) -> Neighbors:
-    """The columns and values of each row's `k` lowest scores, in order. Those must be finite."""
+    """The columns and values of each row's `k` lowest scores, in order. None may be NaN.
+
+    For `k` above 1, it is quickest on scores that are stored column by column.
+    """
     n_rows, n = scores.shape
-    rows = np.arange(n_rows)[:, None]
     if k == 1:
         columns = scores.argmin(axis=1)[:, None]
-        return Neighbors(columns.astype(np.int32), scores[rows, columns])
-    depth = int(np.sqrt(n / k) / 1.5)
-    if depth < 3:
-        columns = _lowest_columns(scores, k)
-    else:
-        # The k lowest lie in the k groups with the lowest minima, and minima are far cheaper
-        # than selection. The columns left over by the grouping are always candidates.
-        width = n // depth
-        minima = scores[:, : width * depth].reshape(n_rows, depth, width).min(axis=1)
-        members = np.tile(_lowest_columns(minima, k), depth) + np.repeat(
-            width * np.arange(depth), k
-        )
-        rest = np.broadcast_to(np.arange(width * depth, n), (n_rows, n - width * depth))
-        candidates = np.hstack([members, rest])
-        columns = candidates[rows, _lowest_columns(scores.take(candidates + n * rows), k)]
-    return Neighbors(columns.astype(np.int32), scores.take(columns + n * rows))
+        return Neighbors(columns.astype(np.int32), np.take_along_axis(scores, columns, axis=1))
+    # Minima are far cheaper than selection, and the k-th lowest of the groups' minima is a bar
+    # that few more than k scores pass.
+    depth = max(1, n // (GROUPS_PER_NEIGHBOR * k))
+    minima = scores.T[: n - n % depth].reshape(depth, n // depth, n_rows).min(axis=0).T.copy()
+    minima.sort(axis=1)
+    bars = minima[:, k - 1].copy()
+    passes = bars >= scores.T
+    if np.count_nonzero(passes) > GROUPS_PER_NEIGHBOR * k * n_rows:
+        # Copies of one point all pass together, and would fill the memory.
+        passes &= (bars > scores.T) | (passes.cumsum(axis=0, dtype=np.int32) <= k)
+    passing = np.flatnonzero(passes)
+    columns = passing // n_rows
+    rows = passing - columns * n_rows
+    values = scores[rows, columns]
+    chosen, _ = lowest_by_row(rows, values, n_rows, k)
+    return Neighbors(columns.astype(np.int32)[chosen], values[chosen])
 
 
-def _lowest_columns(scores: np.ndarray, k: int) -> np.ndarray:
-    """Each column's number rides in the last bits of a double: `partition` beats `argpartition`."""
-    # The sum keeps a score of 0 from becoming a subnormal number, which a processor may flush.
-    keys = np.add(scores, np.finfo(float).tiny, dtype=float)
-    bits, mask = keys.view(np.int64), (1 << scores.shape[1].bit_length()) - 1
-    bits &= ~mask
-    bits |= np.arange(scores.shape[1])
-    keys.partition(k - 1, axis=1)
-    keys[:, :k].sort(axis=1)
-    return bits[:, :k] & mask
+def lowest_by_row(
+    rows: np.ndarray, scores: np.ndarray, n: int, k: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `n` rows, where its `k` lowest `scores` lie; and a mask of rows that have fewer.
+
+    Row, score and position share one integer, since `sort` is far quicker than `lexsort`. A score
+    may lose its last bits to the other two. Equal ones keep their order.
+    """
+    position_bits, row_shift = len(rows).bit_length(), 63 - n.bit_length()
+    bits, width = scores.view(f"u{scores.itemsize}"), 8 * scores.itemsize
+    ordered = np.where(scores < 0, ~bits, bits | (1 << (width - 1)))
+    keys = (ordered >> max(0, width + position_bits - row_shift)).astype(np.int64)
+    keys <<= position_bits
+    keys |= rows << row_shift
+    keys |= np.arange(len(rows))
+    keys.sort()
+    bounds = keys.searchsorted(np.arange(n + 1) << row_shift)
+    chosen = keys.take(bounds[:-1, None] + np.arange(k), mode="clip")
+    return chosen & ((1 << position_bits) - 1), np.diff(bounds) < k
 
 
 def in_order(indices: np.ndarray, scores: np.ndarray) -> Neighbors:

@@ -7,11 +7,11 @@ from viewknit.neighbors.base import Neighbors, in_blocks, smallest
 from viewknit.views import Matrix
 
 # Few enough to stay in the cache.
-SCORES_PER_BLOCK = 400_000
+SCORES_PER_BLOCK = 1_000_000
 
 
 def _block_rows(n_points: int) -> int:
-    return int(np.clip(SCORES_PER_BLOCK // n_points, 48, 4096))
+    return int(np.clip(SCORES_PER_BLOCK // n_points, 64, 4096))
 
 
 class Lifted:
@@ -40,7 +40,9 @@ class ExactIndex:
 
     def query(self, queries: Matrix, k: int) -> Neighbors:
         def search(rows: slice) -> Neighbors:
-            return smallest(self.lifted.queries(queries[rows]) @ self.by_column, k)
+            block = self.lifted.queries(queries[rows])
+            scores = block @ self.by_column if k == 1 else (self.lifted.points @ block.T).T
+            return smallest(scores, k)
 
         indices, distances = in_blocks(
             search, queries.shape[0], _block_rows(len(self.lifted.points))

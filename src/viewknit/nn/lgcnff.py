@@ -201,7 +201,7 @@ def train(
     n, rng = len(labels), np.random.default_rng(seed)
     size = rows_per_batch(settings.batch_size, n)
     steps = -(-n // size)
-    with session() as device:
+    with session(size) as device:
         trainer = Trainer(tables, present, graphs, labels, settings, rng, device)
         optimizers, pattern = trainer.optimizers(size < n), trainer.graph.pattern
         stream = batches(pattern, size, rng, device, favoured=np.flatnonzero(labels >= 0))
@@ -225,7 +225,7 @@ def predict(
 
     Their rows of H start from a linear guess, and then descend the fusion loss with G fixed.
     """
-    with session() as device:
+    with session(graph.shape[0]) as device:
         # Double precision, so that a sample's result does not depend on which others come with it.
         exact = partial(tensor, device=device, dtype=np.float64)
         encoders = [[exact(part) for part in encoder] for encoder in model.encoders]

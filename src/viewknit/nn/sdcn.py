@@ -182,7 +182,7 @@ def train(
     steps = -(-epoch_rows // size)
     # A look at all rows is dear, so there is at most one in each pass over them.
     interval = max(check_interval(steps), -(-n // epoch_rows))
-    with session() as device:
+    with session(size) as device:
         trainer = Trainer(x, observed, graph, settings, rng, device)
         pretraining = trainer.pretrain(epoch_rows)
         trainer.place_centres()
@@ -239,7 +239,7 @@ def apply(
     model: SDCNModel, x: np.ndarray, graph: sp.csr_array
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The codes, Q and Z of every row."""
-    with session() as device, torch.no_grad():
+    with session(len(x)) as device, torch.no_grad():
         network, values = Network.of(model, device), tensor(graph.data, device)
         codes, log_q, log_z = network(Edges(graph, device), values, tensor(x, device))
         return array(codes), array(log_q.exp()), array(log_z.exp())

@@ -21,13 +21,15 @@ from viewknit.runtime.threads import thread_count
 
 _STEPS_BETWEEN_CHECKS = 10
 _STEPS_AT_FULL_RATE = 100
+# With fewer, threads gain little; and as they wait by spinning, a busy core stalls every step.
+_ROWS_PER_THREAD = 500
 
 
 @contextmanager
-def session() -> Iterator[torch.device]:
-    """The estimator's device, with PyTorch held to the estimator's threads meanwhile."""
+def session(n_rows: int) -> Iterator[torch.device]:
+    """The estimator's device, with PyTorch held meanwhile to the threads that `n_rows` can use."""
     before = torch.get_num_threads()
-    torch.set_num_threads(thread_count())
+    torch.set_num_threads(min(thread_count(), 1 + n_rows // _ROWS_PER_THREAD))
     try:
         with torch.enable_grad():
             yield torch.device(torch_device() or "cpu")

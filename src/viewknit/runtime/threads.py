@@ -47,12 +47,12 @@ def thread_count() -> int:
 
 
 @contextmanager
-def limited(n_jobs: int | None, *, threaded_blas: bool = False) -> Iterator[None]:
+def limited(n_jobs: int | None) -> Iterator[None]:
     """Bound all pools by `n_jobs`: None and -1 mean every core, -2 all but one."""
     count = thread_count() if not n_jobs else n_jobs if n_jobs > 0 else _cores() + 1 + n_jobs
     token = _bound.set(max(1, count))
     try:
-        with _pools(len(sys.modules)).limit(limits=thread_count() if threaded_blas else 1):
+        with _pools(len(sys.modules)).limit(limits=1):
             yield
     finally:
         _bound.reset(token)

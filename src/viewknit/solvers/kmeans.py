@@ -11,7 +11,7 @@ def _seeds(points: np.ndarray, count: int, starts: int, rng: np.random.Generator
     """Greedy k-means++ for all starts at once: the rows chosen, as starts × count."""
     n, each, trials = len(points), np.arange(starts), 2 + int(np.log(count))
     lifted = Lifted(points)
-    queries, by_column = lifted.queries(points), lifted.points.T
+    queries, by_column = lifted.queries(points), lifted.points.T.copy()
     chosen, costs = np.empty((starts, count), int), np.full((starts, n), np.inf, points.dtype)
     offers, draws = rng.integers(n, size=(starts, 1)), rng.random((count, starts, trials))
     for position, shares in enumerate(draws.astype(points.dtype)):

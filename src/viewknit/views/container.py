@@ -11,6 +11,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from viewknit.runtime import InputError, listed
+from viewknit.runtime.threads import thread_map
 from viewknit.views.adapters import as_sources, named
 from viewknit.views.blocks import comes_from
 from viewknit.views.covariates import as_batch
@@ -214,10 +215,11 @@ class Views:
     @cached_property
     def descriptions(self) -> tuple[Description, ...]:
         """Each table's kind, and the reason for it. Every method and `inspect` go by these."""
-        return tuple(
-            describe(self.table(v), name, self._has_table[:, v])
-            for v, name in enumerate(self.table_names)
-        )
+
+        def of(v: int) -> Description:
+            return describe(self.table(v), self.names[v], self._has_table[:, v])
+
+        return tuple(thread_map(of, range(len(self.features))))
 
     @property
     def present(self) -> np.ndarray:

@@ -21,6 +21,17 @@ def dense(table: Matrix) -> np.ndarray:
     return table.toarray() if sp.issparse(table) else table
 
 
+def as_sparse(table: Matrix) -> sp.csr_array:
+    """Several times quicker than SciPy's conversion, which goes through coordinates."""
+    if sp.issparse(table):
+        return sp.csr_array(table)
+    held, index = table != 0, np.int32 if table.size < 2**31 else np.int64
+    starts = np.r_[0, np.count_nonzero(held, axis=1).cumsum()].astype(index)
+    cells = np.flatnonzero(held).astype(index)
+    columns = cells - cells // max(1, table.shape[1]) * table.shape[1]
+    return sp.csr_array((table.ravel().take(cells), columns, starts), shape=table.shape)
+
+
 def values_of(table: Matrix) -> np.ndarray:
     """The stored values."""
     return table.data if sp.issparse(table) else table
@@ -53,17 +64,17 @@ def row_sums(table: Matrix, values: np.ndarray) -> np.ndarray:
 def side_by_side(tables: list[Matrix]) -> Matrix:
     """The tables' columns in one table, which is sparse if any of them is."""
     if any(map(sp.issparse, tables)):
-        return sp.hstack([sp.csr_array(table) for table in tables], format="csr")
+        return sp.hstack(list(map(as_sparse, tables)), format="csr")
     return np.hstack(tables)
 
 
 def column_means(table: Matrix, present: np.ndarray) -> np.ndarray:
     """Each column's mean over the `present` rows that have a value there, or 0."""
     table = table if present.all() else table[present]
-    gaps = np.isnan(values_of(table))
-    counts = table.shape[0] - with_values(table, gaps).sum(axis=0)
-    known = with_values(table, np.where(gaps, 0, values_of(table))) if gaps.any() else table
-    return column_sums(known, values_of(known)) / np.maximum(counts, 1)
+    values, counts = values_of(table), table.shape[0]
+    if (gaps := np.isnan(values)).any():
+        values, counts = np.where(gaps, 0, values), counts - column_sums(table, gaps)
+    return column_sums(table, values) / np.maximum(counts, 1)
 
 
 def filled(table: Matrix, means: np.ndarray) -> Matrix:

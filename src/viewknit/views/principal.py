@@ -3,6 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
+from viewknit.views.matrices import dense
 from viewknit.views.table import Matrix
 
 EXACT_COLUMNS = 300
@@ -22,25 +23,29 @@ def _orthonormal(block: np.ndarray) -> np.ndarray:
     return (block @ (vectors[:, keep] / np.sqrt(values[keep]))).astype(np.float32)
 
 
+def _leading_span(table: Matrix, offset: np.ndarray, count: int) -> np.ndarray:
+    """Orthonormal columns that roughly span the leading axes of `table` less `offset`."""
+    basis = np.random.default_rng(0).standard_normal((table.shape[1], count), np.float32)
+    for _ in range(POWER_STEPS):
+        if basis.size:
+            scores = _orthonormal(table @ basis - offset @ basis)
+            basis = table.T @ scores - np.outer(offset, scores.sum(axis=0))
+    return _orthonormal(basis) if basis.size else basis
+
+
 def principal_axes(table: Matrix, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The centre, up to `count` axes as columns, and their variances. There is always one axis."""
     n, d = table.shape
     centre = (table.sum(axis=0, dtype=float) / n).astype(np.float32)
     offset = centre if sp.issparse(table) else np.zeros_like(centre)
     table = table if sp.issparse(table) else table - centre
-    basis = np.eye(d, dtype=np.float32) if d <= EXACT_COLUMNS else None
-    if basis is None:
-        basis = np.random.default_rng(0).standard_normal((d, count + SPARE_AXES), np.float32)
-        for _ in range(POWER_STEPS):
-            if basis.size:
-                scores = _orthonormal(table @ basis - offset @ basis)
-                basis = table.T @ scores - np.outer(offset, scores.sum(axis=0))
-        basis = _orthonormal(basis) if basis.size else basis
-    scores = table @ basis - offset @ basis
+    basis = None if d <= EXACT_COLUMNS else _leading_span(table, offset, count + SPARE_AXES)
+    scores = dense(table) - offset if basis is None else table @ basis - offset @ basis
     variances, turn = _descending(scores.T @ scores / n)
     # Below this, a variance is single precision's rounding.
     floor = max(1e-7 * variances.max(initial=0), 1e-12 * float(centre @ centre))
     count = min(count, int((variances > floor).sum()))
     if count == 0:
         return centre, np.zeros((d, 1), np.float32), np.zeros(1)
-    return centre, (basis @ turn[:, :count]).astype(np.float32), variances[:count]
+    axes = turn[:, :count] if basis is None else basis @ turn[:, :count]
+    return centre, axes.astype(np.float32), variances[:count]

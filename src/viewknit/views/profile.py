@@ -13,7 +13,7 @@ from viewknit.runtime import InputError, saved
 from viewknit.views.kinds import CATALOG, Description
 from viewknit.views.kinds.choose import ASSAY
 from viewknit.views.kinds.evidence import LARGEST_LOG, Evidence, judged_rows, negative_share
-from viewknit.views.matrices import column_means, dense, squared_norms, values_of, with_values
+from viewknit.views.matrices import column_means, dense, filled, row_sums, squared_norms, values_of
 from viewknit.views.prepare import fit_preparation
 from viewknit.views.scaling.columns import ColumnScaling
 from viewknit.views.scaling.mixed import MixedScaling
@@ -134,22 +134,20 @@ def _by_column(kind: str, rows: Matrix) -> bool:
     return CATALOG[kind].by_column and rows.shape[1] <= 4 * ASSAY
 
 
-def _known(rows: Matrix) -> Matrix:
-    return with_values(rows, np.nan_to_num(values_of(rows).astype(float)))
-
-
 def _span(rows: Matrix) -> np.ndarray:
-    values = values_of(rows).astype(float).ravel()
-    values = np.append(values[~np.isnan(values)], [0.0] * int(values.size < np.prod(rows.shape)))
-    return np.array([values.min(), values.max()]) if len(values) else np.zeros(2)
+    values = values_of(rows)
+    zero = 0 if values.size < np.prod(rows.shape) else np.nan
+    ends = [end.reduce(values, None, float, initial=zero) for end in (np.fmin, np.fmax)]
+    return np.nan_to_num(ends)
 
 
 def _sizes(rows: Matrix, by_column: bool) -> np.ndarray:
     """Each cell's size; or, in one column, each row's root mean square."""
     if by_column:
         return abs(dense(rows).astype(float))
-    held = rows.shape[1] - with_values(rows, np.isnan(values_of(rows))).sum(axis=1)
-    return np.sqrt(squared_norms(_known(rows)) / held.clip(1))[:, None]
+    held = rows.shape[1] - row_sums(rows, np.isnan(values_of(rows)))
+    known = filled(rows.astype(float), np.zeros(rows.shape[1]))
+    return np.sqrt(squared_norms(known) / held.clip(1))[:, None]
 
 
 def _spreads(rows: Matrix, by_column: bool) -> np.ndarray:

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from viewknit.runtime import saved
 from viewknit.views.matrices import (
+    as_sparse,
     column_means,
     dense,
     filled,
@@ -43,7 +44,7 @@ class Standardizer:
 
     def transform(self, table: Matrix) -> Matrix:
         table = filled(table, self.means)
-        table = sp.csr_array(table) if self.sparse else dense(table)
+        table = as_sparse(table) if self.sparse else dense(table)
         d = table.shape[1]
         if not self.by_row:
             return table.astype(self.means.dtype, copy=False)

@@ -64,6 +64,7 @@ class Baseline(Declared, PreparedClusterer):
             labels=found.labels,
             embedding=found.embedding,
             graph=found.graph,
+            confidence=found.confidence,
             view_weights=weights,
             sample_view_weights=own_weights,
             objective=np.array(found.objective),

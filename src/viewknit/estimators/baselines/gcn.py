@@ -56,7 +56,6 @@ class GCN(GraphClassifier):
         "learning_rate": number(),
         "weight_decay": number(),
     }
-    _threaded_blas: ClassVar[bool] = True
 
     def _label(self, graph: Matrix, inputs: CompleteViews, codes: np.ndarray) -> Result:
         require("torch", "deep")

@@ -8,6 +8,7 @@ from viewknit.estimators.baselines.base import Baseline
 from viewknit.estimators.baselines.complete import CompleteViews
 from viewknit.estimators.memory import search_bytes
 from viewknit.estimators.settings import Rule, whole
+from viewknit.graph.components import own_share
 from viewknit.graph.weights import neighbor_graph
 from viewknit.solvers.baselines.common import Solution
 from viewknit.solvers.baselines.leiden import leiden
@@ -47,7 +48,9 @@ class Leiden(Baseline):
         points = np.hstack(inputs.coordinates)
         graph = neighbor_graph(points, self._neighbors())
         labels = leiden(graph, self.n_clusters, points, self._seed())
-        return Solution(labels, [], embedding=points, graph=graph)
+        return Solution(
+            labels, [], embedding=points, graph=graph, confidence=own_share(graph, labels)
+        )
 
 
 class WNN(Baseline):

@@ -41,7 +41,6 @@ class MSC(Baseline):
     sparsity: float | None = None
     max_iter: int = 50
     _rules: ClassVar[dict[str, Rule]] = {"sparsity": optional(number())}
-    _threaded_blas: ClassVar[bool] = True
 
     def memory_needed(self, views: Views) -> float:
         pairs = pair_bytes("MSC", len(views), 12 * len(views.names) + 48, "CoregSC")

@@ -24,6 +24,7 @@ class Solution:
     embedding: np.ndarray | None = None
     graph: Matrix | None = None
     sample_view_weights: np.ndarray | None = None
+    confidence: np.ndarray | None = None
 
 
 def has_settled(objective: Sequence[float], tolerance: float) -> bool:

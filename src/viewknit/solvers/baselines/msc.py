@@ -8,7 +8,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from viewknit.graph.weights import project_to_simplex, unit_sums
 from viewknit.runtime.progress import track
-from viewknit.runtime.threads import blocks
+from viewknit.runtime.threads import strips, thread_map
 from viewknit.solvers.baselines.common import Solution, gaussian_kernel
 from viewknit.solvers.kmeans import kmeans
 from viewknit.views.matrices import unit_rows
@@ -49,20 +49,22 @@ def shared_transitions(
     m, n, mu, rank = len(T), len(T[0]), FIRST_PENALTY, 0
     P, Q, Z = (np.zeros_like(T[0]) for _ in range(3))
     E, Y = ([np.zeros_like(t) for t in T] for _ in range(2))
+
+    def update(rows: slice) -> np.ndarray:
+        """P, E and Y in a few rows, which stay in the cache. Returns their gap and their noise."""
+        pull, sums = sum(T[v][rows] - E[v][rows] - Y[v][rows] for v in range(m)), np.zeros(2)
+        P[rows] = project_to_simplex((Q[rows] - Z[rows] + pull) / (m + 1))
+        for v in range(m):
+            error = T[v][rows] - P[rows]
+            shifted = error - Y[v][rows]
+            kept = shifted.clip(-sparsity / mu, sparsity / mu)
+            E[v][rows], Y[v][rows] = shifted - kept, kept / -GROWTH
+            sums += np.square(E[v][rows] - error).sum(), np.abs(error).sum()
+        return sums
+
     objective = []
     for _ in track(range(max_rounds), "separating the noise"):
-        gap = noise = 0.0
-        # A few rows at a time stay in the cache through all of these steps.
-        for rows in blocks(n, 50_000 // n):
-            pull = sum(T[v][rows] - E[v][rows] - Y[v][rows] for v in range(m))
-            P[rows] = project_to_simplex((Q[rows] - Z[rows] + pull) / (m + 1))
-            for v in range(m):
-                error = T[v][rows] - P[rows]
-                shifted = error - Y[v][rows]
-                kept = shifted.clip(-sparsity / mu, sparsity / mu)
-                E[v][rows], Y[v][rows] = shifted - kept, kept / -GROWTH
-                gap += np.square(E[v][rows] - error).sum()
-                noise += np.abs(error).sum()
+        gap, noise = np.sum(thread_map(update, strips(n, n)), axis=0)
         Q, values = _shrink(P + Z, 1 / mu, rank)
         Z = (Z + P - Q) / GROWTH
         mu, rank = mu * GROWTH, len(values)

@@ -198,9 +198,8 @@ class Survey:
         if (labels := self._obvious(n_clusters)) is not None:
             return [labels]
         terrain = _thinned(self.terrain, n_clusters)
-        pool = [self._cut(tree, n_clusters) for tree in (self.joint_tree, *self.trees)]
-        pool = [polished(terrain.graphs.fused, labels) for labels in pool]
-        pool += candidates(terrain, n_clusters, self.seed)
+        of_trees = [self._cut(tree, n_clusters) for tree in (self.joint_tree, *self.trees)]
+        pool = candidates(terrain, n_clusters, self.seed, of_trees)
         return ranked(pool, terrain.graphs, self._fewest_shown() / n_clusters)
 
 

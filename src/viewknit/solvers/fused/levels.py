@@ -35,12 +35,17 @@ class Levels:
     def __init__(
         self, flow: np.ndarray, leaves: np.ndarray, embedding: np.ndarray, trees: list[np.ndarray]
     ) -> None:
-        self.flow, self.volumes, self.sizes = flow, flow.sum(axis=1), np.bincount(leaves)
-        self.trees = [(tree, leaves_under(tree)) for tree in trees]
+        self.trees, self.n_samples, volumes = trees, len(leaves), flow.sum(axis=1)
+        root = np.sqrt(volumes)
+        self.eigenvalues, vectors = np.linalg.eigh(-flow / np.outer(root, root))
+        self.eigenvectors, self.volumes = vectors.astype(np.float32), volumes.astype(np.float32)
+        self.under = under = np.array([leaves_under(tree) for tree in trees])
         centred = embedding - embedding.mean(axis=0)
-        self.sums, self.total = indicators(leaves).T @ centred, squared_norms(centred).sum()
-        root = np.sqrt(self.volumes)
-        self.eigenvalues, self.eigenvectors = np.linalg.eigh(-flow / np.outer(root, root))
+        mass, inside = under @ self.volumes, np.vecdot(under @ flow.astype(np.float32), under)
+        sums, self.total = under @ (indicators(leaves).T @ centred), squared_norms(centred).sum()
+        between = np.vecdot(sums, sums) / (under @ np.bincount(leaves).astype(np.float32))
+        # For each node of each tree: all that does not depend on the level it is part of.
+        self.parts = np.array([mass, inside, between])
 
     def measure(self, count: int) -> np.ndarray:
         """Rows for each tree's modularity, silhouette, variance ratio and highest silhouette.
@@ -48,31 +53,32 @@ class Levels:
         The silhouette is taken in the leaves' lowest eigenvectors, from the two nearest centres.
         The variance ratio is that of Caliński and Harabasz (1974), in the embedding.
         """
-        members = np.array([under[nodes_at(tree, count)] for tree, under in self.trees])
-        sizes, mass = members @ self.sizes, members @ self.volumes
-        inside = np.vecdot(members @ self.flow, members)
+        each = np.arange(len(self.trees))[:, None]
+        nodes = np.array([nodes_at(tree, count) for tree in self.trees])
+        members, (mass, inside, between) = self.under[each, nodes], self.parts[:, each, nodes]
         points = unit_rows(self.eigenvectors[:, :count])
         centres = members @ (points * self.volumes[:, None]) / mass[..., None]
         squares = 1 + np.vecdot(centres, centres)[..., None] - centres @ (2 * points.T)
         nearest = squares.min(axis=1)
-        second = squares.min(axis=1, where=squares > nearest[:, None], initial=4)
-        silhouettes = 1 - np.sqrt(np.maximum(nearest, 1e-12) / np.maximum(second, 1e-12))
+        squares[squares == nearest[:, None]] = 4
+        silhouettes = 1 - np.sqrt(np.maximum(nearest, 1e-6) / np.maximum(squares.min(axis=1), 1e-6))
         # A leaf alone is its own centre, so the score is capped by how well edges stay inside.
-        caps = (np.sqrt(inside / mass)[:, None] @ members)[:, 0]
-        between = (np.vecdot(sums := members @ self.sums, sums) / sizes).sum(axis=1)
+        caps, between = (np.sqrt(inside / mass)[:, None] @ members)[:, 0], between.sum(axis=1)
         within = np.maximum(self.total - between, 1e-6 * self.total + 1e-30)
         return np.array(
             [
                 np.maximum((inside - mass**2).sum(axis=1), 0),
                 np.minimum(silhouettes, caps) @ self.volumes,
-                between / (count - 1) / within * (self.sizes.sum() - count),
+                between / (count - 1) / within * (self.n_samples - count),
                 caps @ self.volumes,
             ]
         )
 
     def _counts(self) -> list[int]:
         """One in each step of a tenth, where the eigenvalues' gap is widest."""
-        most = min(FINEST_LEVEL, len(self.flow) - 1, max(2, self.sizes.sum() // SMALLEST_MEAN_SIZE))
+        most = min(
+            FINEST_LEVEL, len(self.volumes) - 1, max(2, self.n_samples // SMALLEST_MEAN_SIZE)
+        )
         steps = np.r_[2 * LEVEL_STEP ** np.arange(50), np.inf].clip(2, most + 1).astype(int)
         gaps = np.diff(self.eigenvalues, prepend=0)
         return [int(low + gaps[low:high].argmax()) for low, high in pairwise(np.unique(steps))]
@@ -82,7 +88,7 @@ class Levels:
 
         They end where no silhouette could bring the score to half of the best from `fewest` up.
         """
-        wanted = {count for count in (fewest, given) if count and 1 < count < len(self.flow)}
+        wanted = {count for count in (fewest, given) if count and 1 < count < len(self.volumes)}
         rows, best, hope = [], 0.0, np.inf
         for count in sorted({*self._counts(), *wanted}):
             if hope >= best / 2 or count in wanted:

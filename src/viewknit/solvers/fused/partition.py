@@ -7,12 +7,13 @@ pieces by their shared edges does not.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, product
 
 import numpy as np
 import scipy.sparse as sp
 
 from viewknit.graph.components import weight_by_group
-from viewknit.graph.hierarchy import agglomerate, branches, flow_between
+from viewknit.graph.hierarchy import agglomerate, branches, flows
 from viewknit.graph.propagation import diffuse
 from viewknit.runtime.threads import thread_map
 from viewknit.solvers.fused.graphs import Graphs
@@ -40,6 +41,8 @@ CLEARLY_LIGHTER = 4
 # has this share of the best merit: parting two groups costs little of that, and halving one more.
 STRAY_EDGES, NEAR_MERIT = 0.8, 0.9
 VOTING_CUTS = 5
+# Two cuts are one if each cluster has this Dice coefficient with its match.
+SAME_CUT = 0.9
 
 
 @dataclass(frozen=True)
@@ -85,25 +88,40 @@ def reassigned(claims: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return moved
 
 
-def candidates(terrain: Terrain, n_clusters: int, seed: int) -> list[np.ndarray]:
-    """Cuts into exactly `n_clusters`, from each smoothing, number of pieces, start and lean."""
+def candidates(
+    terrain: Terrain, n_clusters: int, seed: int, of_trees: Sequence[np.ndarray]
+) -> list[np.ndarray]:
+    """The cuts `of_trees`, and those from each smoothing, number of pieces, start and lean.
+
+    Trees and plain k-means err in opposite ways. If they agree on a cut, no more are sought.
+    """
     graph, n = terrain.graphs.fused, len(terrain.embedding)
     spare = np.ceil(np.array(SPARE_PIECES) * min(n_clusters, MOST_SPARE)).astype(int)
     deeper = (diffuse(graph, terrain.smoothed, 1, steps - SMOOTHING[0]) for steps in SMOOTHING)
-    spaces = [unit_rows(points) for points in deeper]
-    tasks = [(space, min(n, n_clusters + more)) for more in spare[::-1] for space in spaces]
+    spaces, flow_between = [unit_rows(points) for points in deeper], flows(graph)
+    tasks = list(enumerate(product(np.minimum(n, n_clusters + spare[::-1]), spaces), seed))
 
-    def cuts(task: int) -> list[np.ndarray]:
-        points, count = tasks[task]
-        found = []
-        for pieces in kmeans_starts(points, count, seed + task, STARTS, KMEANS_STEPS):
-            flow = flow_between(graph, pieces)
-            trees = (agglomerate(flow, until=n_clusters, lean=lean) for lean in LEANS)
-            merges = np.unique([branches(tree, count, n_clusters) for tree in trees], axis=0)
-            found += [polished(graph, merge[pieces]) for merge in merges]
-        return found
+    def merged(pieces: np.ndarray, count: int) -> list[np.ndarray]:
+        if count == n_clusters:
+            return [pieces]
+        flow = flow_between(pieces)
+        trees = (agglomerate(flow, until=n_clusters, lean=lean) for lean in LEANS)
+        merges = {tuple(branches(tree, count, n_clusters).tolist()) for tree in trees}
+        return [np.take(merge, pieces) for merge in sorted(merges)]
 
-    return [labels for some in thread_map(cuts, range(len(tasks))) for labels in some]
+    def cuts(task: tuple[int, tuple[int, np.ndarray]]) -> list[np.ndarray]:
+        own_seed, (count, points) = task
+        starts = kmeans_starts(points, count, own_seed, STARTS, KMEANS_STEPS)
+        return [polished(graph, labels) for pieces in starts for labels in merged(pieces, count)]
+
+    def like_the_trees(labels: np.ndarray) -> bool:
+        return bool(_dice(labels, pool[0]).max(axis=1).min() >= SAME_CUT)
+
+    pool = [polished(graph, labels) for labels in of_trees]
+    plain = list(chain(*thread_map(cuts, tasks[-len(spaces) :])))
+    if not (all(map(like_the_trees, pool)) and any(map(like_the_trees, plain))):
+        pool += chain(*thread_map(cuts, tasks[: -len(spaces)]))
+    return pool + plain
 
 
 def ranked(pool: Sequence[np.ndarray], graphs: Graphs, excess: float = 1.0) -> list[np.ndarray]:
@@ -112,12 +130,13 @@ def ranked(pool: Sequence[np.ndarray], graphs: Graphs, excess: float = 1.0) -> l
     `excess` is how many times more groups the graph shows than these cuts have.
     """
     power = float(np.clip(ENTROPY_POWER - POWER_SLOPE * np.log(excess), *POWER_RANGE))
+    in_joint, in_fused = flows(graphs.joint), flows(graphs.fused)
 
     def judge(labels: np.ndarray) -> tuple[float, float, float, bool]:
         sizes = np.bincount(labels)
-        flows = [flow_between(graph, labels) for graph in (graphs.joint, graphs.fused)]
-        first, second = (max(0, information(flow, sizes, graphs.k, power)) for flow in flows)
-        leaving = conductances(flows[0])
+        both = in_joint(labels), in_fused(labels)
+        first, second = (max(0, information(flow, sizes, graphs.k, power)) for flow in both)
+        leaving = conductances(both[0])
         return first * second, leaving.sum(), leaving.max(), sizes.min() > graphs.k
 
     merits, weights, worst, sizeable = np.array(thread_map(judge, pool)).T

@@ -21,6 +21,7 @@ from viewknit.solvers.fused.tables import (
 )
 from viewknit.solvers.landmarks import VOTERS, choose_landmarks
 from viewknit.views import Matrix
+from viewknit.views.matrices import with_values
 from viewknit.views.prepare import fit_preparation
 from viewknit.views.schema import Samples
 from viewknit.views.standard import NARROWEST
@@ -215,7 +216,7 @@ class Weighing:
             graph = neighbor_graph(view.points, VOTERS, view.varied, found=self.found.get(v))
             shape = len(self.rows), len(self.views[v].points)
             neighbors = sp.csr_array((graph.data, self.rows[graph.indices], graph.indptr), shape)
-        neighbors = neighbors.astype(np.float32)
+        neighbors = with_values(neighbors, neighbors.data.astype(np.float32))
         return [likeness(neighbors, self.rows, view) for view in self.views]
 
     def _over_scrambled(self, v: int) -> tuple[float, float]:

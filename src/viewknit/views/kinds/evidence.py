@@ -6,8 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from viewknit.views.blocks import spaced_rows, stored_values
-from viewknit.views.matrices import column_means, dense, filled, values_of
+from viewknit.views.matrices import as_sparse, column_means, dense, filled, values_of, with_values
 from viewknit.views.scaling.counts import RARE, count_unit
+from viewknit.views.scaling.spreads import quantiles
 from viewknit.views.table import Matrix
 
 # A kind is judged on about this many rows and stored values, and on at least the fewest rows.
@@ -46,10 +47,11 @@ class Evidence:
     @cached_property
     def positive(self) -> sp.csr_array:
         """The positive values, in the rows that have any."""
-        table = sp.csr_array(self.rows).astype(float)
-        table.data = np.fmax(table.data, 0)
+        values = np.fmax(values_of(self.rows), 0, dtype=float)
+        table = as_sparse(with_values(self.rows, values)).copy()
         table.eliminate_zeros()
-        return table[np.diff(table.indptr) > 0]
+        held = np.diff(table.indptr) > 0
+        return table if held.all() else table[held]
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -60,7 +62,7 @@ class Evidence:
 
     @cached_property
     def _quantiles(self) -> list[float]:
-        return np.quantile(self.positive.data, [STRAY, 0.5, 0.99, 1]).tolist()
+        return quantiles(self.positive.data, [STRAY, 0.5, 0.99, 1]).tolist()
 
     least = property(lambda self: self._quantiles[0], doc="The least value, but for strays.")
     middle = property(lambda self: self._quantiles[1], doc="The median value.")

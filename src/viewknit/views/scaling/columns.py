@@ -10,6 +10,7 @@ from viewknit.runtime import saved
 from viewknit.runtime.threads import blocks
 from viewknit.views.blocks import spaced_rows
 from viewknit.views.matrices import (
+    as_sparse,
     column_means,
     column_sums,
     dense,
@@ -52,7 +53,7 @@ class ColumnScaling:
         everyone = np.ones(n, bool)
         table = filled(table, column_means(table, everyone).astype(dtype))
         low, high = _by_columns(table, _limits).astype(dtype)
-        values = values_of(table).clip(per_value(table, low), per_value(table, high))
+        values = _clipped(table, low, high)
         table = with_values(table, values)
         centre = column_sums(table, values) / n
         squares = column_sums(table, np.square(values - per_value(table, centre.astype(dtype))))
@@ -65,9 +66,7 @@ class ColumnScaling:
 
     def __call__(self, table: Matrix, clip: bool = True) -> Matrix:
         table = _curved(table, self.curve, self.sparse)
-        values = values_of(table)
-        if clip:
-            values = values.clip(per_value(table, self.low), per_value(table, self.high))
+        values = _clipped(table, self.low, self.high) if clip else values_of(table)
         if self.sparse:
             values = values_of(filled(with_values(table, values), self.centre))
             values = values * per_value(table, self.scale)
@@ -79,9 +78,14 @@ class ColumnScaling:
 
 
 def _curved(table: Matrix, curve: Curve | None, sparse: bool) -> Matrix:
-    table = sp.csr_array(table) if sparse else dense(table)
+    table = as_sparse(table) if sparse else dense(table)
     table = table.astype(np.result_type(table.dtype, np.float32), copy=False)
     return curve(table) if curve else table
+
+
+def _clipped(table: Matrix, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    values = np.maximum(values_of(table), per_value(table, low))
+    return np.minimum(values, per_value(table, high), out=values)
 
 
 def _by_columns(table: Matrix, measure: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

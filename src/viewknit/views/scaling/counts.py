@@ -6,7 +6,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from viewknit.runtime import saved
-from viewknit.views.matrices import column_sums, per_value, scale_rows, unit_rows, with_values
+from viewknit.views.matrices import (
+    as_sparse,
+    column_sums,
+    per_value,
+    scale_rows,
+    unit_rows,
+    with_values,
+)
 from viewknit.views.table import Matrix
 
 VARIABLE_GENES = 3000
@@ -70,7 +77,7 @@ class GeneScaling:
         return cls(columns[best], _idf(seen[best], n), depth / PSEUDO_COUNT, shares, log_base, True)
 
     def __call__(self, table: Matrix, clip: bool = True) -> sp.csr_array:
-        table = sp.csr_array(table)
+        table = as_sparse(table)
         counts = _unlogged(as_counts(table), self.log_base)
         totals = counts.sum(axis=1)
         if self.shares is not None and (gaps := np.isnan(table.data)).any():
@@ -85,7 +92,7 @@ class GeneScaling:
 
 def as_counts(table: Matrix) -> sp.csr_array:
     """Sparse and in single precision, with 0 for what is negative or missing."""
-    table = sp.csr_array(table).astype(np.float32, copy=False)
+    table = as_sparse(table).astype(np.float32, copy=False)
     return with_values(table, np.fmax(table.data, 0))
 
 

@@ -20,7 +20,7 @@ from viewknit.views.matrices import (
     values_of,
     with_values,
 )
-from viewknit.views.scaling.spreads import best_split
+from viewknit.views.scaling.spreads import best_split, quantiles
 from viewknit.views.table import Matrix
 
 MOST_LEVELS = 1000
@@ -92,9 +92,9 @@ def _cofactor(column: np.ndarray, always: bool) -> float:
     Allowing for two keeps a small group that lies far out from being taken for a tail.
     """
     values = np.sort(column[np.isfinite(column) & (column != 0)])
-    cofactors = np.quantile(abs(values), [0.02, 0.1, 0.25, 0.5])
-    curves = np.column_stack([values, np.arcsinh(values[:, None] / cofactors)])
-    slopes = np.r_[0, -np.log(np.hypot(values[:, None], cofactors)).mean(axis=0)]
+    cofactors = quantiles(abs(values), [0.02, 0.1, 0.25, 0.5])
+    curves = np.vstack([values, np.arcsinh(values / cofactors[:, None])]).T
+    slopes = np.append(0, -np.log(np.hypot(values, cofactors[:, None])).mean(axis=1))
     within, share = best_split(curves)
     with np.errstate(divide="ignore", invalid="ignore"):
         two = share * np.log(share) + (1 - share) * np.log1p(-share) - np.log(within) / 2

@@ -15,6 +15,7 @@ from scipy.cluster.vq import kmeans, vq
 from scipy.special import entr
 
 from viewknit.runtime import saved
+from viewknit.runtime.threads import thread_map
 from viewknit.views.matrices import dense, side_by_side
 from viewknit.views.principal import principal_axes
 from viewknit.views.scaling.columns import ColumnScaling
@@ -82,11 +83,14 @@ def category_loadings(
     pool = np.hstack([own, *commonest]).astype(float)
     pool -= pool.mean(axis=0)
     pooled_from = np.repeat(np.arange(-1, len(groups)), [c.shape[1] for c in (own, *commonest)])
-    covariance, shared = pool.T @ pool, []
-    for at, category in enumerate(categories):
+    covariance = pool.T @ pool
+
+    def with_the_rest(at: int) -> tuple[np.ndarray, float]:
         rest = pooled_from != at
         axes = np.linalg.eigh(covariance[np.ix_(rest, rest)])[1][:, -SHARING_AXES:]
-        shared.append(_shared(category, np.hstack([pool[:, rest] @ axes, *others])))
+        return _shared(categories[at], np.hstack([pool[:, rest] @ axes, *others]))
+
+    shared = thread_map(with_the_rest, range(len(groups)))
     structure = max(
         *(share for _, share in shared),
         *(_leading_share(view[rows]) for view in context.views),

@@ -8,9 +8,16 @@ ONE_HUMP = 0.5
 MOST_EMPHASIS = 4
 
 
+def quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
+    """As `np.quantile`, whose selection of several ranks is far slower than a sort."""
+    ordered, places = np.sort(values), np.multiply(shares, len(values) - 1)
+    low, high = ordered[np.floor(places).astype(int)], ordered[np.ceil(places).astype(int)]
+    return low + (high - low) * (places % 1)
+
+
 def best_split(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of sorted columns: the variance left by the best split in two, and the lower part's share."""
-    n = len(ordered)
+    n, ordered = len(ordered), np.asfortranarray(ordered)
     centred = ordered - ordered.mean(axis=0, dtype=float)
     below = np.arange(1, n + 1)[:, None]
     between = np.cumsum(centred, axis=0) ** 2 / (below * (n - below).clip(1))
