@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 
 import viewknit as vk
-from viewknit.estimators.labels import SUSPECT, rows_to_label
+from viewknit.estimators.labels import rows_to_label
+from viewknit.solvers.fused.pooling import SUSPECT
 
 SETS = [
     *("HW2sources", "MNIST", "ALOI", "MSRC-v1", "Scene-15", "Wikipedia"),

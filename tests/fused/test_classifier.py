@@ -5,7 +5,8 @@ import scipy.sparse as sp
 
 import viewknit as vk
 from tests.samples import blobs, few_labels, network
-from viewknit.estimators.labels import SUSPECT, rows_to_label
+from viewknit.estimators.labels import rows_to_label
+from viewknit.solvers.fused.pooling import SUSPECT
 
 
 def fit(views, y, **settings):

@@ -55,7 +55,7 @@ def evaluate(
     print_scored(summary)
     if "graph" in summary:
         output.show("\nAgainst the learnt graph (lower is better):")
-        output.print_scores(summary["graph"])
+        output.print_table(["cut", "normalised cut"], [[*summary["graph"].values()]])
     return None
 
 

@@ -73,9 +73,9 @@ def _count_gaps(block: Any) -> Any:
     """Empty cells, for each row."""
     import numpy as np
 
-    from viewknit.views.matrices import values_of, with_values
+    from viewknit.views.matrices import row_sums, values_of
 
-    return with_values(block, np.isnan(values_of(block))).sum(axis=1)
+    return row_sums(block, np.isnan(values_of(block)))
 
 
 def _tables(views: "Views", kinds: dict[str, str]) -> list[dict[str, Any]]:

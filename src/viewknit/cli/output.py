@@ -11,17 +11,6 @@ from typing import Any
 #: The words that the user typed, for the record of a run.
 command_line: ContextVar[list[str]] = ContextVar("command_line")
 
-SCORE_NAMES = {
-    "acc": "ACC",
-    "nmi": "NMI",
-    "ari": "ARI",
-    "pairwise_f1": "pairwise F1",
-    "macro_f1": "macro F1",
-    "cut": "cut",
-    "normalized_cut": "normalised cut",
-}
-
-
 # Control characters, and those that reorder or break a line.
 _STEERING = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -75,10 +64,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     for line in lines:
         parts = zip(line, widths, numeric, strict=True)
         print("  ".join(c.rjust(w) if right else c.ljust(w) for c, w, right in parts).rstrip())
-
-
-def print_scores(scores: Mapping[str, float]) -> None:
-    print_table([SCORE_NAMES[name] for name in scores], [list(scores.values())])
 
 
 def _cell(value: Any) -> str:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from viewknit.cli.output import print_scores, print_table, show
-from viewknit.estimators.labels import SUSPECT
+from viewknit.cli.output import print_table, show
 from viewknit.estimators.result import Result
 from viewknit.evaluate import metrics
 from viewknit.evaluate.unknown import placeholders
 from viewknit.io.readers.contents import ROW
 from viewknit.runtime import InputError
+from viewknit.solvers.fused.pooling import SUSPECT
 
 #: The heading of the answers, by task.
 ANSWER = {"cluster": "cluster", "classify": "label"}
@@ -109,4 +109,5 @@ def score(task: str, truth: np.ndarray, found: np.ndarray, given: Any = None) ->
 def print_scored(summary: dict[str, Any]) -> None:
     if "scores" in summary:
         show(f"\nAgainst {summary['n_scored']:,} true labels:")
-        print_scores(summary["scores"])
+        scores = summary["scores"]
+        print_table([metrics.SCORES[name] for name in scores], [[*scores.values()]])

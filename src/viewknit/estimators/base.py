@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from viewknit.estimators.memory import reference_bytes
 from viewknit.estimators.result import Result
-from viewknit.estimators.settings import Rule
+from viewknit.estimators.settings import Rule, check
 from viewknit.runtime import InputError, check_memory, saved
 from viewknit.runtime.devices import resolve_device, through_torch
 from viewknit.runtime.progress import listening, print_progress
@@ -130,8 +130,7 @@ class Estimator(BaseEstimator):
 
     def _check_settings(self) -> None:
         for name, rule in self._rules.items():
-            if expected := rule(getattr(self, name)):
-                raise InputError(f"{name} must be {expected}, not {getattr(self, name)!r}")
+            check(name, getattr(self, name), rule)
 
     def _corrects_batches(self) -> bool:
         return True

@@ -73,10 +73,8 @@ class Classifier(ClassifierMixin, Estimator):
         unreached, shares = empty_rows(scores), _distributions(scores)
         if codes is not None:
             given = codes >= 0
-            shares[given], unreached[given] = (
-                indicators(codes[given], len(classes)).toarray(),
-                False,
-            )
+            shares[given] = indicators(codes[given], len(classes)).toarray()
+            unreached[given] = False
             result = replace(result, given=given)
         unknown = unreached if result.novel is None else unreached | result.novel
         return replace(

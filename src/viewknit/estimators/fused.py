@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from viewknit.estimators.base import Estimator, Fit, Model, Training
 from viewknit.estimators.memory import preparation_bytes, search_bytes
 from viewknit.estimators.result import Result, kinds_by_name, spread
-from viewknit.estimators.settings import Rule, number, one_of, optional, whole
+from viewknit.estimators.settings import Rule, check, number, one_of, optional, whole
 from viewknit.runtime import InputError, listed, saved
 from viewknit.runtime.threads import limited
 from viewknit.solvers.fused.cut import Tree
@@ -93,8 +93,7 @@ class Fused(TransformerMixin, Estimator):
         if len(values) != len(names):
             raise InputError(f"{setting} has {len(values)} entries, for the views {listed(names)}")
         for name, value in zip(names, values, strict=True):
-            if expected := optional(rule)(value):
-                raise InputError(f"{setting} for view {name!r} must be {expected}, not {value!r}")
+            check(f"{setting} for view {name!r}", value, optional(rule))
         return values
 
     def _fixed_weights(self) -> np.ndarray:

@@ -11,7 +11,6 @@ from viewknit.estimators.clusterer import Clusterer
 from viewknit.estimators.guarded import Guarded
 from viewknit.estimators.result import Result
 from viewknit.estimators.settings import Rule, optional, whole
-from viewknit.runtime import InputError
 from viewknit.solvers.fused.cut import NO_GROUPS, cut, level
 from viewknit.solvers.fused.fusion import Fusion
 from viewknit.views import Views
@@ -119,12 +118,7 @@ class FusedClustering(Guarded, Clusterer):
 
     def _level(self, n_clusters: int | None) -> np.ndarray:
         check_is_fitted(self)
-        count, most = self.n_clusters_ if n_clusters is None else n_clusters, len(self.linkage_) + 1
-        if whole()(count) or count > most:
-            raise InputError(
-                f"this tree can be cut into 1 to {most} clusters, not {count!r}. "
-                "For more, fit again with that number"
-            )
+        count = self.n_clusters_ if n_clusters is None else n_clusters
         return level(self.linkage_, self.leaves_, count)
 
     def cut(self, n_clusters: int) -> np.ndarray:

@@ -8,9 +8,8 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from viewknit.estimators.result import Result
-from viewknit.estimators.settings import whole
+from viewknit.estimators.settings import check, whole
 from viewknit.runtime import InputError, listed
-from viewknit.solvers.fused.pooling import SUSPECT as SUSPECT
 from viewknit.solvers.picking import pick
 from viewknit.views.frame_ids import has_default_index
 from viewknit.views.join import check_ids, positions
@@ -117,8 +116,7 @@ def rows_to_label(result: Result, n: int) -> np.ndarray:
     """
     if result.given is None or result.label_distributions is None:
         raise InputError("only a fitted classifier can say what to label next")
-    if expected := whole()(n):
-        raise InputError(f"the number of samples to label must be {expected}, not {n!r}")
+    check("the number of samples to label", n, whole())
     rows, shares = np.flatnonzero(~result.given & ~result.unplaced), result.label_distributions
     second, first = np.partition(shares[rows], -2, axis=1)[:, -2:].T
     unsure = 1 - (first - second) * (True if result.novel is None else ~result.novel[rows])

@@ -4,7 +4,14 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
+from viewknit.runtime import InputError
+
 Rule = Callable[[Any], str | None]
+
+
+def check(name: str, value: Any, rule: Rule) -> None:
+    if expected := rule(value):
+        raise InputError(f"{name} must be {expected}, not {value!r}")
 
 
 def whole(least: int = 1) -> Rule:

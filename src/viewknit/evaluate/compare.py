@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from viewknit.estimators.registry import DEFAULT, Task, find_method
-from viewknit.estimators.settings import number, optional, whole
+from viewknit.estimators.settings import check, number, optional, whole
 from viewknit.evaluate.comparison import Comparison, Run
 from viewknit.evaluate.entries import Entry, entries
 from viewknit.evaluate.journal import Journal, recall, record
@@ -86,8 +86,8 @@ def compare(
     """
     task: Task = "cluster" if shares is None else "classify"
     seeds, levels = _seeds(seeds), _shares(shares)
-    _check("n_clusters", n_clusters, optional(whole()))
-    _check("time_limit", time_limit, optional(number(0.001)))
+    check("n_clusters", n_clusters, optional(whole()))
+    check("time_limit", time_limit, optional(number(0.001)))
     if stability and task == "classify":
         raise InputError("stability is about clusters, so it cannot go with shares of labels")
     problems = gather(data, labels)
@@ -143,14 +143,9 @@ def _fit(
     return outcome
 
 
-def _check(name: str, value: Any, rule: Any) -> None:
-    if expected := rule(value):
-        raise InputError(f"{name} must be {expected}, not {value!r}")
-
-
 def _seeds(seeds: Any) -> list[int]:
     if not isinstance(seeds, Iterable):
-        _check("seeds", seeds, whole())
+        check("seeds", seeds, whole())
         return list(range(seeds))
     chosen = list(dict.fromkeys(seeds))
     if not chosen or not all(isinstance(s, Integral) and 0 <= int(s) < 2**32 for s in chosen):

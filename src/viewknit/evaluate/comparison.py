@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from viewknit.evaluate import sheets, typeset
-from viewknit.evaluate.metrics import ari
+from viewknit.evaluate.metrics import SCORES, ari
 from viewknit.evaluate.ranks import Ranking
-from viewknit.evaluate.sheets import COSTS, SCORES, check_measure
+from viewknit.evaluate.sheets import COSTS, check_measure
 from viewknit.evaluate.typeset import Sheet
 from viewknit.evaluate.worker import Outcome
 from viewknit.io.write import write_csv, write_table

@@ -29,6 +29,16 @@ __all__ = [
 ]
 
 
+#: The heading of each of `scores`.
+SCORES = {
+    "acc": "ACC",
+    "nmi": "NMI",
+    "ari": "ARI",
+    "pairwise_f1": "pairwise F1",
+    "macro_f1": "macro F1",
+}
+
+
 def _codes(labels: Any) -> np.ndarray:
     return pd.factorize(pd.Series(np.asarray(labels).ravel()), use_na_sentinel=False)[0]
 

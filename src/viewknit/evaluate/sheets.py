@@ -5,17 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from viewknit.evaluate.metrics import SCORES
 from viewknit.evaluate.ranks import Ranking
 from viewknit.evaluate.typeset import Cell, Sheet
 from viewknit.runtime import InputError, listed
 
-SCORES = {
-    "acc": "ACC",
-    "nmi": "NMI",
-    "ari": "ARI",
-    "pairwise_f1": "pairwise F1",
-    "macro_f1": "macro F1",
-}
 WITHOUT_LABELS = {"stability": "stability", "agreement": "agreement"}
 COSTS = {"seconds": "seconds", "peak_mb": "peak MB"}
 HEADINGS = SCORES | WITHOUT_LABELS | COSTS

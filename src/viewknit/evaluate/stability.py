@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from viewknit.estimators.settings import whole
+from viewknit.estimators.settings import check, whole
 from viewknit.evaluate.metrics import ari
 from viewknit.graph.components import indicators
 from viewknit.runtime import InputError, check_memory
@@ -82,8 +82,7 @@ def stability(model: Any, views: Views, resamples: int = RESAMPLES, seed: int = 
         raise InputError(f"stability is about clusters, and a {type(model).__name__} finds none")
     if len(views) != len(result):
         raise InputError(f"the model was fitted on {len(result):,} samples, not on {views}")
-    if expected := whole()(resamples):
-        raise InputError(f"resamples must be {expected}, not {resamples!r}")
+    check("resamples", resamples, whole())
     template = clone(model).set_params(n_clusters=int(result.labels.max()) + 1, verbose=False)
     if result.kinds and hasattr(template, "kinds"):
         template.set_params(kinds={name: result.kinds[name] for name in views.table_names})

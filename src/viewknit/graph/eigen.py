@@ -11,13 +11,12 @@ import scipy.sparse as sp
 from viewknit.graph.components import components
 from viewknit.graph.laplacian import laplacian, reciprocal
 from viewknit.graph.lobpcg import Operator, lobpcg, strips_of
+from viewknit.graph.propagation import threaded_product
 from viewknit.runtime.devices import torch_device
-from viewknit.runtime.threads import blocks, thread_count, thread_map
-from viewknit.views.blocks import take_rows
+from viewknit.runtime.threads import thread_map
 
 PLAIN_STEPS = 60
 FURTHER_STEPS = 200
-PRODUCT_ROWS = 5000
 
 
 class Spectrum(NamedTuple):
@@ -87,8 +86,6 @@ def _solve(
 
     values, vectors, converged = run(lambda block: imul(block, jacobi), send(guess), PLAIN_STEPS)
     if not converged:
-        from sklearn.exceptions import ConvergenceWarning  # slow to import, on every Dask worker
-
         # Long thin shapes have tiny gaps, which only a multilevel preconditioner crosses quickly.
         cycle = _multigrid(matrix, null.sum(axis=1))
         values, vectors, converged = run(lambda b: send(cycle(fetch(b))), vectors, FURTHER_STEPS)
@@ -119,21 +116,6 @@ def _backend(matrix: sp.csr_array) -> tuple[Any, Operator, Operator, Operator]:
         ).coalesce()
         return torch, send, lambda block: block.cpu().numpy(), lambda block: tensor @ block
     return np, np.asarray, np.asarray, threaded_product(matrix)
-
-
-def threaded_product(matrix: sp.csr_array) -> Operator:
-    """Multiplication by `matrix`, on all threads if it is large enough to gain."""
-    if matrix.nnz < 500_000 or thread_count() == 1:
-        return lambda block: matrix @ block
-    parts = [(rows, take_rows(matrix, rows)) for rows in blocks(matrix.shape[0], PRODUCT_ROWS)]
-
-    def multiply(block: np.ndarray) -> np.ndarray:
-        block = np.ascontiguousarray(block)
-        product = np.empty((matrix.shape[0], block.shape[1]), np.result_type(matrix.dtype, block))
-        thread_map(lambda part: np.copyto(product[part[0]], part[1] @ block), parts)
-        return product
-
-    return multiply
 
 
 def _multigrid(matrix: sp.csr_array, smooth: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:

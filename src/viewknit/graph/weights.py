@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from viewknit.neighbors import Neighbors, nearest_neighbors
 from viewknit.runtime.threads import map_strips
 from viewknit.views import Matrix
+from viewknit.views.selection import first_of_each
 
 
 def from_lists(indices: np.ndarray, weights: np.ndarray, n: int | None = None) -> sp.csr_array:
@@ -79,8 +80,7 @@ def neighbor_graph(
 def strongest_edges(graph: sp.csr_array, k: int) -> sp.csr_array:
     """The symmetric graph of each node's `k` heaviest edges."""
     edges = graph.tocoo()
-    order = np.lexsort([-edges.data, edges.row])
-    kept = order[np.arange(graph.nnz) - graph.indptr[edges.row] < k]
+    kept = first_of_each(np.argsort(-edges.data, kind="stable"), edges.row, k)
     ends = edges.row[kept], edges.col[kept]
     return symmetric(sp.csr_array((edges.data[kept], ends), shape=graph.shape))
 

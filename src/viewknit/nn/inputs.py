@@ -12,7 +12,7 @@ from viewknit.runtime import InputError, saved
 from viewknit.runtime.threads import thread_map
 from viewknit.solvers.fused.tables import table_sphere
 from viewknit.views import Matrix, Views
-from viewknit.views.blocks import take_rows
+from viewknit.views.blocks import spaced_rows, take_rows
 from viewknit.views.matrices import column_means, dense, filled, squared_norms, unit_rows, values_of
 from viewknit.views.prepare import Preparation, fit_preparations
 from viewknit.views.schema import Samples
@@ -34,7 +34,7 @@ def column_count(views: Views, scaling: str, dims: int) -> int:
 
 def is_discrete(table: Matrix) -> bool:
     """Whether the table holds counts or marks, mostly zero, judged on a few thousand rows."""
-    rows = take_rows(table, slice(None, None, max(1, table.shape[0] // 2000)))
+    rows = spaced_rows(table, 2000)
     values = values_of(rows)[values_of(rows) != 0]
     values = values[np.isfinite(values)]
     return bool(len(values) < np.prod(rows.shape) / 2 and (values % 1 == 0).all())

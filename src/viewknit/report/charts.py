@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from viewknit.report.colors import ACCENT
+from viewknit.views.parsing import spelled
 
 LONGEST_TEXT, LONGEST_TICK = 60, 28
 
 
 def text(value: Any, most: int = LONGEST_TEXT) -> str:
     """`value` on one line, with the middle cut out if it is long."""
-    # Whole-number labels become floats beside a NaN.
-    value = int(value) if isinstance(value, float) and value.is_integer() else value
-    line = " ".join(str(value).split())
+    line = " ".join(spelled(value).split())
     return line if len(line) <= most else f"{line[: most // 2]}…{line[1 - most // 2 :]}"
 
 

@@ -11,6 +11,7 @@ from viewknit.report.features import Features
 from viewknit.report.groups import Branches
 from viewknit.runtime.threads import blocks, thread_map
 from viewknit.views.matrices import dense, values_of, with_values
+from viewknit.views.selection import first_of_each
 
 BLOCK_VALUES = 500_000
 # Cohen's small effect.
@@ -129,8 +130,7 @@ def _effects(inside: Moments, outside: Moments, chance: float) -> np.ndarray:
 def _strongest(strengths: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of each row's `top` values, if they are large enough to list."""
     rows, columns = np.nonzero(strengths >= SMALLEST_EFFECT)
-    order = np.lexsort([-strengths[rows, columns], rows])
-    kept = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < top]
+    kept = first_of_each(np.argsort(-strengths[rows, columns], kind="stable"), rows, top)
     return rows[kept], columns[kept]
 
 

@@ -9,11 +9,11 @@ import pandas as pd
 import scipy.sparse as sp
 
 from viewknit.estimators.result import Result
-from viewknit.estimators.settings import whole
 from viewknit.graph.components import indicators
 from viewknit.runtime import InputError
 from viewknit.solvers.fused.cut import level
 from viewknit.views import Views, as_views
+from viewknit.views.selection import largest
 
 Value = TypeVar("Value")
 NO_LABEL = "(none)"
@@ -102,8 +102,6 @@ class Groups:
     def at(self, k: int) -> "Groups":
         """Another level of the same tree, numbered as `cut(k)` is."""
         tree = self.branches
-        if whole()(k) or k > tree.n_leaves:
-            raise InputError(f"this tree can be cut into 1 to {tree.n_leaves} clusters, not {k!r}")
         clusters = level(needed(self.result.linkage, "tree"), tree.leaves, k)
         nodes = np.setdiff1d(np.arange(len(tree) + 1 - k), tree.children[: tree.n_leaves - k])
         order = np.argsort(clusters[tree.members.indices[tree.members.indptr[nodes]]])
@@ -143,7 +141,7 @@ class Groups:
 
     def largest(self, count: int) -> np.ndarray:
         """The codes of the `count` largest groups, in their own order."""
-        return np.sort(np.argsort(-self.sizes, kind="stable")[:count])
+        return largest(self.sizes, count)
 
 
 def sample_rows(result: Result, count: int) -> np.ndarray:
@@ -155,10 +153,8 @@ def sample_rows(result: Result, count: int) -> np.ndarray:
     rows = np.flatnonzero(~result.unplaced)
     if len(rows) <= count:
         return rows
-    codes, chances = (
-        needed(result.groups, "clusters or labels")[1],
-        np.full(len(rows), 2 / len(rows)),
-    )
+    codes = needed(result.groups, "clusters or labels")[1]
+    chances = np.full(len(rows), 2 / len(rows))
     for strata in (codes, codes if result.leaves is None else result.leaves):
         sizes = np.bincount(strata[rows] + 1)
         chances += 1 / (np.count_nonzero(sizes) * sizes[strata[rows] + 1])

@@ -16,6 +16,7 @@ from viewknit.report.layout import map_positions
 from viewknit.runtime import InputError
 from viewknit.views import Views
 from viewknit.views.parsing import as_text
+from viewknit.views.selection import largest
 
 MOST_LEVELS = 120
 # Whole numbers with more values than this are a quantity, and with fewer they are codes.
@@ -97,7 +98,7 @@ def by_category(
 ) -> Coloring:
     """The most common levels. If `matched`, each takes the colour of its own group."""
     counts = np.bincount(codes[codes >= 0], minlength=len(levels))
-    kept = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
+    kept = largest(counts, MOST_LEVELS)
     codes, names = pd.Index(kept).get_indexer(codes), [levels[at] for at in kept]
     colors = [color_of(at) for at in range(len(kept))]
     if matched and names:

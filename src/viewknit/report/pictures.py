@@ -11,6 +11,7 @@ from viewknit.report.contrast import effects_against_rest, markers, profiles
 from viewknit.report.features import Features
 from viewknit.report.groups import Groups, Unavailable
 from viewknit.report.survival import Survival
+from viewknit.views.selection import largest
 
 MOST_GROUPS = 120
 MOST_FEATURES = 40
@@ -111,10 +112,7 @@ def dots(groups: Groups, table: Features, top: int, against: str) -> Dots:
 
 
 def confusion(table: pd.DataFrame) -> Heatmap:
-    rows, columns = (
-        np.sort(np.argsort(-table.sum(axis=axis).to_numpy(), kind="stable")[:MOST_GROUPS])
-        for axis in (1, 0)
-    )
+    rows, columns = (largest(table.sum(axis=axis).to_numpy(), MOST_GROUPS) for axis in (1, 0))
     counts = table.iloc[rows, columns]
     note = "Shaded by the share of each true label's samples."
     note += only_largest(len(rows), len(table)) or only_largest(len(columns), table.shape[1])

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from viewknit.estimators.result import Result
 from viewknit.graph.components import indicators
 from viewknit.graph.laplacian import transitions
-from viewknit.neighbors import build_index
+from viewknit.neighbors import nearest_neighbors
 from viewknit.report.groups import Branches, needed, sample_rows
 
 NEIGHBORS = 10
@@ -33,10 +33,9 @@ def _view_edges(result: Result) -> list[sp.csr_array]:
         held = np.flatnonzero(probes & points.any(axis=1))
         graph = sp.csr_array((n, n))
         if len(held) > 1:
-            count = min(NEIGHBORS + 1, len(held))
-            found = build_index(points[held]).query(points[held], count).indices
-            ends = np.repeat(rows[held], count), rows[held][found].ravel()
-            graph = sp.csr_array((1.0 * (ends[0] != ends[1]), ends), (n, n))
+            found = rows[held][nearest_neighbors(points[held], NEIGHBORS).indices]
+            ends = np.repeat(rows[held], found.shape[1]), found.ravel()
+            graph = sp.csr_array((np.ones(found.size), ends), (n, n))
         graphs.append(graph)
     return graphs
 
@@ -46,10 +45,8 @@ def view_shares(result: Result, tree: Branches, nodes: np.ndarray) -> np.ndarray
 
     A row is NaN if no view sets the branch apart, as for the root.
     """
-    weights, leaves = (
-        needed(result.view_weights, "view weights"),
-        indicators(tree.leaves, tree.n_leaves),
-    )
+    weights = needed(result.view_weights, "view weights")
+    leaves = indicators(tree.leaves, tree.n_leaves)
     members = tree.members[nodes]
     flows = [sp.csr_array(leaves.T @ transitions(graph) @ leaves) for graph in _view_edges(result)]
     rivals = members @ sum(w * flow.T for w, flow in zip(weights, flows, strict=True))

@@ -24,9 +24,9 @@ from viewknit.graph.weights import unit_sums
 from viewknit.runtime import InputError, saved
 from viewknit.runtime.threads import thread_map
 from viewknit.solvers.kmeans import kmeans_starts
-from viewknit.solvers.landmarks import first_of_each
 from viewknit.solvers.mixing import mixing
 from viewknit.views.matrices import squared_norms, unit_rows
+from viewknit.views.selection import first_of_each
 
 # One anchor for so many samples, up to the most: enough that each batch is seen in each.
 ANCHOR_SIZE, MOST_ANCHORS = 30, 100
@@ -89,10 +89,8 @@ class Correction:
 
     def __call__(self, points: Points, present: np.ndarray, codes: np.ndarray) -> list[np.ndarray]:
         """Each view's `points` less their batch's effect. Rows that are not `present` stay zero."""
-        shares, corrected = (
-            _shares(self.views, points, present, codes),
-            [view.copy() for view in points],
-        )
+        shares = _shares(self.views, points, present, codes)
+        corrected = [view.copy() for view in points]
         for batch, rows in _by_batch(codes):
             for view, effects, has in zip(corrected, self.views, present.T, strict=False):
                 effect = effects.shifts[batch] + shares[rows] @ effects.local[batch]
@@ -188,10 +186,8 @@ def _refitted(
     spread, prior = LEAST_SHIFT * noise, max(effects.shift_variance, LEAST_SHIFT * noise)
     for _ in range(3):
         weights = 1 / (spread + noise / counts)
-        totals, weighted = (
-            weights.sum(axis=1, keepdims=True) + 1 / prior,
-            weights[..., None] * cells,
-        )
+        totals = weights.sum(axis=1, keepdims=True) + 1 / prior
+        weighted = weights[..., None] * cells
         if not anchored:
             # Least squares for μ, with g eliminated.
             system = np.diag(weights.sum(axis=0)) - weights.T @ (weights / totals)

@@ -52,10 +52,8 @@ class ViewSearch:
     def lists(self, k: int, present: np.ndarray, queries: Matrix | None = None) -> Neighbors:
         """The k + 1 nearest, of `queries` or of the view's own rows. Absent rows tie at 0."""
         width = max(1, min(k + 1, len(self.rows) - 1))
-        indices, distances = (
-            np.zeros((len(present), width), np.int32),
-            np.zeros((len(present), width)),
-        )
+        indices = np.zeros((len(present), width), np.int32)
+        distances = np.zeros((len(present), width))
         if self.index and present.any():
             found = (
                 nearest_neighbors(self.points, width, self.index)

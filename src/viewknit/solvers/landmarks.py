@@ -8,6 +8,7 @@ from viewknit.neighbors import Neighbors
 from viewknit.runtime import InputError
 from viewknit.views import Matrix
 from viewknit.views.matrices import first_copies
+from viewknit.views.selection import first_of_each
 
 # A sample is placed by this many of its nearest, in every method whose paper gives no rule.
 VOTERS = 10
@@ -28,13 +29,6 @@ def choose_landmarks(
     if labels is not None:
         chosen.append(first_of_each(order, labels, max(1, count // (2 * labels.max() + 2))))
     return np.unique(np.concatenate(chosen))
-
-
-def first_of_each(order: np.ndarray, groups: np.ndarray, most: int) -> np.ndarray:
-    """The first `most` rows of each group in this `order`. Rows of group -1 are left out."""
-    order = order[groups[order] >= 0]
-    order = order[np.argsort(groups[order], kind="stable")]
-    return order[np.arange(len(order)) - np.searchsorted(groups[order], groups[order]) < most]
 
 
 def distinct_rows(tables: list[Matrix], k: int, least: int = 1) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from viewknit.views.blocks import comes_from
 from viewknit.views.frame_ids import has_default_index
 from viewknit.views.frames import as_pandas
 from viewknit.views.join import check_ids, positions
+from viewknit.views.parsing import spelled
 
 # Between the values of several batch columns, in the name of their combination.
 JOINER = " / "
@@ -54,7 +55,7 @@ def as_batch(values: Any, ids: np.ndarray | None, needed: np.ndarray) -> pd.Cate
     frame, batch = in_sample_order(values, ids, len(needed), "batch"), None
     for name, column in frame.items():
         codes, levels = pd.factorize(column)
-        texts = np.array([*map(_text, levels), ""], object)
+        texts = np.array([*(spelled(level).strip() for level in levels), ""], object)
         if len(lacking := np.flatnonzero((texts == "")[codes] & needed)):
             where = f" in column {name!r}" if frame.shape[1] > 1 else ""
             raise InputError(
@@ -63,11 +64,6 @@ def as_batch(values: Any, ids: np.ndarray | None, needed: np.ndarray) -> pd.Cate
             )
         batch = texts[codes] if batch is None else batch + JOINER + texts[codes]
     return pd.Categorical(np.where(needed, np.asarray(batch), np.array(None)))
-
-
-def _text(value: Any) -> str:
-    """A batch is the same as 1, 1.0 or "1"."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def check_batches(batch: pd.Categorical, present: np.ndarray) -> None:

@@ -5,6 +5,7 @@ import scipy.sparse as sp
 
 from viewknit.runtime.threads import blocks
 from viewknit.views.kinds.declared import words_of
+from viewknit.views.selection import first_of_each
 
 NEIGHBORS = 15
 JUDGED_NODES, FEWEST_NODES = 300, 8
@@ -67,8 +68,7 @@ def nearest_by_distance(edges: sp.csr_array) -> sp.csr_array:
     both, parts = edges.maximum(edges.T).tocsr(), []
     for rows in blocks(both.shape[0], 1000):
         pairs = both[rows].tocoo()
-        order = np.lexsort([pairs.data, pairs.row])
-        order = order[np.arange(pairs.nnz) - np.searchsorted(pairs.row, pairs.row) < NEIGHBORS]
+        order = first_of_each(np.argsort(pairs.data, kind="stable"), pairs.row, NEIGHBORS)
         row, squares = pairs.row[order], pairs.data[order] ** 2
         weights = np.exp(-squares * np.bincount(row)[row] / np.bincount(row, squares)[row])
         parts.append(sp.csr_array((weights, (row, pairs.col[order])), pairs.shape))

@@ -13,6 +13,7 @@ from viewknit.views.frames import count_words, encode, level_codes
 from viewknit.views.matrices import dense
 from viewknit.views.parsing import as_text
 from viewknit.views.profile import Profile
+from viewknit.views.selection import largest
 from viewknit.views.table import Column, Matrix, Table
 
 # New data is refused if the columns that it lacks held more of the signal than this.
@@ -34,10 +35,6 @@ class Layout:
     columns: list[str] | None
     encoding: tuple[Column, ...]
     profile: Profile | None
-
-    @property
-    def categories(self) -> dict[str, list[str]]:
-        return {c.name: c.levels for c in self.encoding if c.type == "category"}
 
     @property
     def holds_text(self) -> bool:
@@ -98,7 +95,7 @@ class Layout:
         if not sp.issparse(values):
             return values * np.where(lacking, np.nan, 1).astype(values.dtype)
         levels = abs(self.profile.levels) * lacking  # type: ignore[union-attr, arg-type]
-        marked = np.argsort(-levels, kind="stable")[: min(MARKED_COLUMNS, np.count_nonzero(levels))]
+        marked = largest(levels, min(MARKED_COLUMNS, int(np.count_nonzero(levels))))
         gaps = sp.csr_array((np.full(len(marked), np.nan), (0 * marked, marked)), (1, self.width))
         kept = sp.csr_array(values) @ sp.diags_array((~lacking).astype(values.dtype))
         return (kept + gaps.astype(values.dtype)[np.zeros(values.shape[0], int)]).sorted_indices()

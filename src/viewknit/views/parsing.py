@@ -20,11 +20,15 @@ _CLOCK = re.compile(r"\d+:\d\d(:\d\d(\.\d+)?)?")
 DURATION = "duration"
 
 
+def spelled(value: object) -> str:
+    """The number 1.0 is "1": whole numbers turn into floats beside a gap, and in a spreadsheet."""
+    return f"{value:.0f}" if isinstance(value, float) and value.is_integer() else str(value)
+
+
 def as_text(column: pd.Series) -> pd.Series:
-    """The cells as text without outer spaces, or None. The number 1.0 is "1", however stored."""
+    """The cells `spelled`, without outer spaces, or None."""
     codes, values = pd.factorize(column)
-    spelled = (f"{v:.0f}" if isinstance(v, float) and v.is_integer() else str(v) for v in values)
-    return pd.Series(np.array([*(text.strip() or None for text in spelled), None], object)[codes])
+    return pd.Series(np.array([*(spelled(v).strip() or None for v in values), None], object)[codes])
 
 
 def level_key(text: str) -> str:

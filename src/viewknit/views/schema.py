@@ -102,14 +102,6 @@ class Schema:
         return tuple(layout.width for layout in self.layouts)
 
     @property
-    def columns(self) -> tuple[list[str] | None, ...]:
-        return tuple(layout.columns for layout in self.layouts)
-
-    @property
-    def categories(self) -> tuple[dict[str, list[str]], ...]:
-        return tuple(layout.categories for layout in self.layouts)
-
-    @property
     def column_types(self) -> dict[str, Column]:
         """How the columns that were not plain numbers were read, for `Views` of new data."""
         return {column.name: column for layout in self.layouts for column in layout.encoding}

@@ -50,6 +50,6 @@ def _columns(schema: Schema) -> dict[str, set[str]]:
     for layout in schema.layouts:
         own = headings.setdefault(layout.source, set())
         own.update(column.name for column in layout.encoding)
-        if not any(column.type == "text" for column in layout.encoding):
+        if not layout.holds_text:
             own.update(layout.columns or ())
     return headings

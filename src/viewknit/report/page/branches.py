@@ -10,6 +10,7 @@ from viewknit.report.groups import Groups, needed
 from viewknit.report.page.packing import if_any
 from viewknit.report.separation import view_shares
 from viewknit.report.truth import Truth
+from viewknit.views.selection import largest
 
 MOST_COLUMNS, MOST_NOTABLE = 120, 6
 
@@ -61,9 +62,7 @@ def by_branch(groups: Groups, truth: Truth | None) -> dict[str, Any]:
 def _counts(groups: Groups, codes: np.ndarray, names: Any) -> dict[str, Any]:
     """Of the most common codes, with the others together."""
     totals = np.bincount(codes[codes >= 0], minlength=len(names))
-    kept = np.sort(
-        np.argsort(-totals, kind="stable")[: min(MOST_COLUMNS, np.count_nonzero(totals))]
-    )
+    kept = largest(totals, min(MOST_COLUMNS, int(np.count_nonzero(totals))))
     places = np.full(len(names), len(kept))
     places[kept] = np.arange(len(kept))
     columns = ticks(names[at] for at in kept) + ["(other)"] * int(totals[kept].sum() < totals.sum())

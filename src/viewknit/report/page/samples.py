@@ -48,10 +48,8 @@ def index(groups: Groups, rows: np.ndarray) -> dict[str, Any]:
     result, ids = groups.result, [text(id_, LONGEST_CELL) for id_ in groups.ids(rows)]
     if len(result) * (1 + np.mean(list(map(len, ids)))) <= MOST_ID_CHARACTERS:
         others = np.setdiff1d(np.arange(len(result)), rows)
-        rows, ids = (
-            np.r_[rows, others],
-            ids + [text(id_, LONGEST_CELL) for id_ in groups.ids(others)],
-        )
+        rows = np.r_[rows, others]
+        ids = ids + [text(id_, LONGEST_CELL) for id_ in groups.ids(others)]
     return {
         "heading": groups.ids([]).name,
         "ids": ids,

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from viewknit.estimators.labels import SUSPECT, rows_to_label
+from viewknit.estimators.labels import rows_to_label
 from viewknit.estimators.result import Result
 from viewknit.graph.components import indicators
 from viewknit.graph.weights import fuse
 from viewknit.neighbors import build_index
 from viewknit.report.groups import Groups, needed, sample_rows
 from viewknit.report.layout import MAP_POINTS, map_positions
+from viewknit.solvers.fused.pooling import SUSPECT
 from viewknit.solvers.landmarks import VOTERS, voting_edges
 
 

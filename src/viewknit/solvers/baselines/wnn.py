@@ -13,6 +13,7 @@ from viewknit.neighbors.base import smallest
 from viewknit.runtime.threads import strips, thread_map
 from viewknit.solvers.baselines.common import TIE
 from viewknit.views.matrices import squared_norms
+from viewknit.views.selection import first_of_each
 
 # The paper's ε, which bounds the ratio of two affinities.
 EPSILON = 1e-4
@@ -83,10 +84,8 @@ def bandwidths(view: np.ndarray, lists: np.ndarray) -> np.ndarray:
     def of(rows: slice) -> np.ndarray:
         shared = (members[rows] @ listed_by).tocoo()
         lengths = np.sqrt(squared_norms(view[rows][shared.row] - view[shared.col]))
-        order = np.lexsort([-lengths, shared.data, shared.row])
-        owners = shared.row[order]
-        first = np.arange(len(order)) - owners.searchsorted(owners) < k
-        return np.bincount(owners[first], lengths[order[first]]) / np.bincount(owners[first])
+        kept = first_of_each(np.lexsort([-lengths, shared.data]), shared.row, k)
+        return np.bincount(shared.row[kept], lengths[kept]) / np.bincount(shared.row[kept])
 
     widest = np.diff(listed_by.indptr)[lists].sum(axis=1).max()
     return np.concatenate(thread_map(of, strips(n, min(n, widest)))).astype(view.dtype)

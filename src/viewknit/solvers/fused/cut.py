@@ -12,7 +12,7 @@ from viewknit.graph.components import components, indicators
 from viewknit.graph.hierarchy import agglomerate, branches, flow_between
 from viewknit.graph.laplacian import scaled
 from viewknit.graph.weights import strongest_edges
-from viewknit.runtime import saved
+from viewknit.runtime import InputError, saved
 from viewknit.runtime.progress import announce
 from viewknit.runtime.threads import blocks, thread_map
 from viewknit.solvers.fused.block_model import fit_block_model, heeded, thinned
@@ -105,7 +105,19 @@ class Clustering(NamedTuple):
 
 
 def level(linkage: np.ndarray, leaves: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Each leaf's cluster, largest first by the samples in `leaves`; then a -1, for no leaf."""
+    """Each leaf's cluster, largest first by the samples in `leaves`; then a -1, for no leaf.
+
+    Raises
+    ------
+    InputError
+        If the tree has no such level.
+    """
+    whole = isinstance(n_clusters, int | np.integer) and not isinstance(n_clusters, bool)
+    if not whole or not 1 <= n_clusters <= len(linkage) + 1:
+        raise InputError(
+            f"this tree can be cut into 1 to {len(linkage) + 1} clusters, not {n_clusters!r}. "
+            "For more, fit again with that number"
+        )
     groups = branches(linkage, len(linkage) + 1, n_clusters)
     sizes = np.bincount(groups, np.bincount(leaves + 1, minlength=len(groups) + 1)[1:])
     return np.r_[np.argsort(np.argsort(-sizes, kind="stable"))[groups], -1]

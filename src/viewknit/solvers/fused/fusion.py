@@ -18,8 +18,9 @@ from viewknit.solvers.fused.place import Landmarks, Placement
 from viewknit.solvers.fused.rare import rare_rows
 from viewknit.solvers.fused.space import fit_space
 from viewknit.solvers.fused.tables import Coordinates
-from viewknit.solvers.landmarks import VOTERS, choose_landmarks, distinct_rows, first_of_each
+from viewknit.solvers.landmarks import VOTERS, choose_landmarks, distinct_rows
 from viewknit.views.schema import Samples
+from viewknit.views.selection import first_of_each
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from scipy.stats import chi2
 from sklearn.metrics.pairwise import rbf_kernel
 
 from viewknit.graph.components import indicators
-from viewknit.graph.eigen import threaded_product
 from viewknit.graph.laplacian import reciprocal, transitions
+from viewknit.graph.propagation import threaded_product
 from viewknit.runtime import saved
 from viewknit.runtime.threads import blocks
 from viewknit.solvers.fused.known import Known

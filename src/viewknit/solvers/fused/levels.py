@@ -7,6 +7,7 @@ import numpy as np
 from viewknit.graph.components import indicators
 from viewknit.graph.hierarchy import leaves_under, nodes_at
 from viewknit.views.matrices import squared_norms, unit_rows
+from viewknit.views.selection import largest
 
 # Modularity and the silhouette alone lean to too many clusters, and the variance ratio to too few.
 VARIANCE_POWER = 0.25
@@ -120,5 +121,5 @@ def notable(evidence: Evidence, chosen: int) -> Evidence:
     silhouettes = np.array(evidence["silhouette"]) * (2 * scores > scores.max(initial=0))
     for measure in (scores, silhouettes):
         worth += scores * (measure >= (measure * near).max(axis=1, initial=1e-9))
-    kept = np.argsort(-worth, kind="stable")[: min(MOST_LEVELS, np.count_nonzero(worth))]
-    return {name: [values[at] for at in np.sort(kept)] for name, values in evidence.items()}
+    kept = largest(worth, min(MOST_LEVELS, int(np.count_nonzero(worth))))
+    return {name: [values[at] for at in kept] for name, values in evidence.items()}

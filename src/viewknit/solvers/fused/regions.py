@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from viewknit.graph.autocorrelation import SharedAxes, shared_axes
-from viewknit.graph.eigen import threaded_product
+from viewknit.graph.propagation import threaded_product
 from viewknit.graph.weights import edge_distances, from_lists, gaussian_weights, unit_sums
 from viewknit.runtime import saved
 from viewknit.runtime.threads import thread_count
@@ -127,10 +127,8 @@ def fit_regions(
         # By chance, the best of d axes has about √(2d) standard errors of autocorrelation.
         error = np.sqrt(2 / (k * np.clip(view.present.sum(), 1, AXIS_ROWS)))
         varied |= bool(moran.max() > (np.sqrt(2 * len(axes)) + SIGNIFICANCE) * error)
-        total, size = (
-            covariances.sum(),
-            squared_norms(view.points).sum() / max(1, view.present.sum()) + 1e-30,
-        )
+        total = covariances.sum()
+        size = squared_norms(view.points).sum() / max(1, view.present.sum()) + 1e-30
         # Noise falls about as the rounds rise, so these leave it at one ratio to the signal.
         rounds.append(round(np.clip(total / (covariances @ moran + 1e-30) - 1, *ROUNDS)))
         shares.append(total / size)

@@ -224,11 +224,9 @@ class Weighing:
         table = self.tables[v][self.chosen[self.views[v].present[self.rows]]]
         if (n := table.shape[0]) < 2:
             return 0.0, 0.0
-        kind, about, everyone = (
-            self.maps[v].preparation.kind,
-            self.descriptions[v],
-            np.ones(n, bool),
-        )
+        kind = self.maps[v].preparation.kind
+        about = self.descriptions[v]
+        everyone = np.ones(n, bool)
 
         def own_likeness(table: Matrix) -> tuple[float, float]:
             # With its noise taken off, the copy would keep a few axes and so look structured.

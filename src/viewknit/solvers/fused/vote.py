@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import softmax
 
-from viewknit.graph.eigen import threaded_product
 from viewknit.graph.laplacian import transitions
+from viewknit.graph.propagation import threaded_product
 from viewknit.runtime import saved
 from viewknit.runtime.progress import announce
 from viewknit.solvers.fused.block_model import DOUBT, BlockModel

@@ -9,6 +9,7 @@ from viewknit.views.blocks import spaced_rows, stored_values
 from viewknit.views.matrices import as_sparse, column_means, dense, filled, values_of, with_values
 from viewknit.views.scaling.counts import RARE, count_unit
 from viewknit.views.scaling.spreads import quantiles
+from viewknit.views.selection import largest
 from viewknit.views.table import Matrix
 
 # A kind is judged on about this many rows and stored values, and on at least the fewest rows.
@@ -168,7 +169,7 @@ class Evidence:
     @cached_property
     def depth_share(self) -> float:
         """The correlation of a typical common column with the total of the other columns."""
-        common = self.positive[:, np.argsort(-self.seen, kind="stable")[:DENSE_COLUMNS]].toarray()
+        common = self.positive[:, largest(self.seen, DENSE_COLUMNS)].toarray()
         pairs = np.sqrt(common), np.sqrt((self.totals[:, None] - common).clip(0))
         own, others = (part - part.mean(axis=0) for part in pairs)
         sizes = np.sqrt(np.square(own).sum(axis=0) * np.square(others).sum(axis=0))

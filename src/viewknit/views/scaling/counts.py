@@ -14,6 +14,7 @@ from viewknit.views.matrices import (
     unit_rows,
     with_values,
 )
+from viewknit.views.selection import largest
 from viewknit.views.table import Matrix
 
 VARIABLE_GENES = 3000
@@ -72,7 +73,7 @@ class GeneScaling:
         # Poisson noise alone gives variance = mean; rank genes by how surely they exceed it.
         ratios = squares / sums[columns].clip(1e-9) - sums[columns] / n
         excess = (ratios - unit * factors.mean()) * np.sqrt(seen)
-        best = np.sort(np.argsort(-excess, kind="stable")[:VARIABLE_GENES])
+        best = largest(excess, VARIABLE_GENES)
         shares = (sums / (sums.sum() or 1)).astype(np.float32)
         return cls(columns[best], _idf(seen[best], n), depth / PSEUDO_COUNT, shares, log_base, True)
 

@@ -16,6 +16,7 @@ from scipy.special import entr
 
 from viewknit.runtime import saved
 from viewknit.runtime.threads import thread_map
+from viewknit.views.blocks import spaced_rows
 from viewknit.views.matrices import dense, side_by_side
 from viewknit.views.principal import principal_axes
 from viewknit.views.scaling.columns import ColumnScaling
@@ -186,7 +187,7 @@ def _grouped_share(points: np.ndarray) -> float:
 
     The gain in log-likelihood is at most 0 for a bell or a flat distribution.
     """
-    points = points[:: max(1, len(points) // GROUPING_ROWS)]
+    points = spaced_rows(points, GROUPING_ROWS)
     if not points.shape[1] or not np.ptp(points):
         return 0.0
     centre, axes, _ = principal_axes(points, GROUPING_AXES)

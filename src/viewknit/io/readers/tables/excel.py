@@ -16,6 +16,7 @@ from viewknit.io.readers.tables.cell_text import Column
 from viewknit.io.readers.tables.grid import Grid
 from viewknit.io.readers.tables.layout import HEAD_ROWS, IsId, find_layout
 from viewknit.runtime import InputError, check_memory
+from viewknit.views.parsing import spelled
 
 _BYTES_PER_CELL = 100
 
@@ -36,7 +37,7 @@ def read_excel(
             if len(rows) < 2 and len(sheets) > 1 and not source.members:
                 continue
             origin = f"{source.path}:{name}"
-            head = [[_text(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]]
+            head = [[spelled(cell).strip() for cell in row] for row in rows[:HEAD_ROWS]]
             layout = find_layout(head, origin, options, is_id)
             columns = [
                 _column(cells, all_text or at in layout.text)
@@ -61,15 +62,10 @@ def _rows(sheet: CalamineSheet, merges: bool) -> list[list[Any]]:
     return rows
 
 
-def _text(cell: object) -> str:
-    # Excel stores the id 7 as 7.0.
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
 def _column(cells: Sequence[object], as_text: bool) -> Column:
     if not as_text and all(type(cell) in (float, int) or cell == "" for cell in cells):
         return pa.chunked_array([[None if cell == "" else cell for cell in cells]], pa.float64())
-    return pa.chunked_array([[_text(cell) for cell in cells]], pa.string())
+    return pa.chunked_array([[spelled(cell) for cell in cells]], pa.string())
 
 
 def _declared_cells(source: Source) -> int:
