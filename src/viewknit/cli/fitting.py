@@ -59,11 +59,11 @@ class Job:
     def run(self) -> None:
         arguments = self.inputs.arguments(self.files, self.labels, self.truth)
         folder, cells = self._check_outputs()
-        model = self.settings.estimator(self.task, self.machines, self.k)
-        from viewknit.io.checksums import checksums
-
         seconds: dict[str, float] = {}
         with self.machines.working() as lazy:
+            model = self.settings.estimator(self.task, self.machines, self.k)
+            from viewknit.io.checksums import checksums
+
             with _timed(seconds, "read"):
                 data = self.inputs.read(self.files, self.labels, self.truth, lazy=lazy)
             self._check_data(data, folder)

@@ -19,6 +19,8 @@ DATA, READING = Group("Data", sort_key=1), Group("Where a file leaves doubt", so
 METHOD, OUTPUT = Group("Method", sort_key=2), Group("Output", sort_key=3)
 MACHINES = Group("Machines", sort_key=4)
 
+_ON_WORKERS = ("dask.array", "viewknit.io.readers.tables.parquet", "viewknit.solvers.fused.place")
+
 Texts = tuple[str, ...]
 
 
@@ -178,12 +180,15 @@ class Machines:
     @contextmanager
     def working(self) -> Iterator[bool]:
         """Bound the threads and join the cluster. Yields whether there is one."""
-        import pyarrow
-
         from viewknit.runtime.cluster import connect
         from viewknit.runtime.threads import limited, thread_count
 
         # Threads are counted first: starting workers sets OMP_NUM_THREADS=1 in this process too.
-        with limited(self.jobs), connect(self.scheduler, self.workers) as client:
+        with limited(self.jobs), connect(self.scheduler, self.workers, _ON_WORKERS) as client:
+            # Loaded while the workers start. A library's threads can only be bound once it is.
+            import pyarrow
+            import sklearn  # noqa: F401
+
             pyarrow.set_cpu_count(thread_count())
-            yield client is not None
+            with limited(None):
+                yield client is not None

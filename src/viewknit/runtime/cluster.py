@@ -2,8 +2,9 @@
 
 import logging
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from multiprocessing import resource_tracker
 from pkgutil import resolve_name
 from typing import Any
@@ -24,10 +25,13 @@ _LOCAL_SETTINGS = {
 
 
 @contextmanager
-def connect(scheduler: str | None = None, workers: int | None = None) -> Iterator[Any]:
+def connect(
+    scheduler: str | None = None, workers: int | None = None, preload: Sequence[str] = ()
+) -> Iterator[Any]:
     """Yield a client of the cluster at `scheduler`, or of `workers` new local processes.
 
-    With neither, yield None and leave the work in this process.
+    With neither, yield None and leave the work in this process. The workers set about importing
+    the modules in `preload` at once, and not when this process waits for their first task.
 
     Raises
     ------
@@ -46,12 +50,23 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
         stack.enter_context(require("dask", "dask").config.set(_LOCAL_SETTINGS))
         target = scheduler or stack.enter_context(_local_cluster(distributed, workers))
         try:
-            client = stack.enter_context(distributed.Client(target, timeout=CONNECT_SECONDS))
+            # Another machine's workers may be out of reach, but for the way through its scheduler.
+            settings = {
+                "timeout": CONNECT_SECONDS,
+                "direct_to_workers": None if scheduler else True,
+            }
+            client = stack.enter_context(distributed.Client(target, **settings))
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {scheduler}: {error}") from error
         try:
             if scheduler:
                 _check_machines(client, scheduler)
+            for worker in client.nthreads() if preload else ():
+                distributed.fire_and_forget(
+                    client.submit(
+                        _import_all, preload, workers=[worker], allow_other_workers=True, pure=False
+                    )
+                )
             yield client
         except distributed.KilledWorker as error:
             raise MemoryError("A block of rows killed every Dask worker that tried it") from error
@@ -60,6 +75,11 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
             for name in ("asyncio", "distributed"):
                 logging.getLogger(name).setLevel(logging.CRITICAL)
             raise
+
+
+def _import_all(modules: Sequence[str]) -> None:
+    for module in modules:
+        import_module(module)
 
 
 def _local_cluster(distributed: Any, workers: int | None) -> Any:

@@ -1,7 +1,6 @@
 """Choosing the samples to label next."""
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from viewknit.views.matrices import squared_norms
 
@@ -15,6 +14,8 @@ def pick(points: np.ndarray, unsure: np.ndarray, n: int) -> np.ndarray:
     The least sure alone are often odd, or all alike. So they are clustered by k-means, weighted by
     how `unsure` each is, and the one nearest each centre is picked (Zhdanov, 2019).
     """
+    from sklearn.cluster import KMeans  # slow to import, for every report
+
     rows = np.argsort(-unsure, kind="stable")[: CANDIDATES * n]
     distinct = np.sort(np.unique(points[rows], axis=0, return_index=True)[1])
     if len(distinct) <= n:

@@ -90,7 +90,9 @@ def _edges(result: Result, rows: np.ndarray) -> sp.csr_array:
     if result.graph is not None:
         return result.graph[rows]
     points = needed(result.embedding, "graph or embedding")
-    found = build_index(points, len(rows)).query(points[rows], min(VOTERS + 1, len(points)))
+    voters = np.arange(len(points)) if result.landmarks is None else result.landmarks
+    found = build_index(points[voters], len(rows)).query(points[rows], min(VOTERS + 1, len(voters)))
+    found = found._replace(indices=voters[found.indices])
     return voting_edges(found, np.ones(len(rows), bool), len(points))
 
 

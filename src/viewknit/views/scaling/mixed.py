@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.cluster.vq import kmeans, vq
 from scipy.special import entr
 
 from viewknit.runtime import saved
@@ -187,6 +186,8 @@ def _grouped_share(points: np.ndarray) -> float:
 
     The gain in log-likelihood is at most 0 for a bell or a flat distribution.
     """
+    from scipy.cluster.vq import kmeans, vq  # slow to import, on every Dask worker
+
     points = spaced_rows(points, GROUPING_ROWS)
     if not points.shape[1] or not np.ptp(points):
         return 0.0
