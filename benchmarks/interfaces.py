@@ -46,9 +46,11 @@ def repeated(work, *arguments):
     return found, float(np.median([seconds, *more]))
 
 
-def through_library(name, data):
+def through_library(name, data, device="cpu"):
     def fit(views, y):
         model = getattr(vk, "FusedClustering" if name in TASKS else name)(random_state=0)
+        if "device" in model.get_params():
+            model.set_params(device=device)
         if "n_clusters" not in model.get_params():
             return model.fit(views, few_labels(y))
         return model.set_params(n_clusters=None if name == "choose-k" else y.max() + 1).fit(views)
@@ -119,6 +121,7 @@ def through_command(name, data, machines=()):
 
 INTERFACES = {
     "library": through_library,
+    "gpu": partial(through_library, device="cuda"),
     "cli": through_command,
     "dask": partial(through_command, machines=["--workers", "2"]),
     "peer": through_peer,

@@ -6,7 +6,8 @@
 Each line runs in a fresh process, and memory is that process's peak during the fit, input included.
 `predict` places all the rows again, and measures their novelty. Library and peer runs first warm up
 on 300 rows, and those under a second give the median of several. The time that Numba spends
-compiling a peer is taken out of its fit. A peer that is not installed is reported as failed.
+compiling a peer is taken out of its fit. A peer that is not installed is reported as failed, and
+so is a "gpu" line without a GPU.
 
 Command-line runs count everything, from start-up and reading to the report. Dask runs are command
 lines with two local workers, and their memory is the coordinator's. The tasks cut, graph, stability
@@ -52,16 +53,19 @@ PLAN = {
     "dense-10000": {"library": MAIN, "cli": DEFAULT, "peer": ["spectral", "wnn"]},
     "dense-100000": {
         "library": [*MAIN, *TASKS],
+        "gpu": MAIN,
         "cli": WITH_TASKS,
         "dask": ON_WORKERS,
         "peer": ["spectral", "wnn"],
     },
     "dense-1000000": {
         "library": [*SCALING, *TASKS],
+        "gpu": [*SCALING, "graph"],
         "cli": [*DEFAULTS, *TASKS],
         "dask": [*ON_WORKERS, *SCALING[1:]],
         "peer": ["kmeans"],
     },
+    "dense-10000000": {"library": DEFAULT, "gpu": DEFAULTS},
     **{
         f"{kind}-{n}": dict.fromkeys(["library", "cli", "dask"][: 2 + (n > 2000)], DEFAULT)
         for kind in ("batches", "mosaic", "text", "tissue")

@@ -12,6 +12,7 @@ import viewknit as vk
 from tests.samples import blobs, few_labels, network
 from viewknit.evaluate.metrics import accuracy
 from viewknit.neighbors import nearest_neighbors
+from viewknit.runtime.devices import through_torch
 from viewknit.solvers.fused.completion import RIDGE, completed, covariance_of
 from viewknit.solvers.fused.rare import rare_rows
 from viewknit.solvers.fused.tables import Coordinates
@@ -142,3 +143,16 @@ def test_landmarks_and_other_rows_are_equally_confident():
     means = pd.Series(model.confidence_).groupby(is_landmark).mean()
     assert means.max() < 0.95
     assert abs(means[True] - means[False]) < 0.025
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("name", ["FusedClustering", "GMC"])
+def test_a_whole_fit_through_pytorch_finds_the_same_clusters(name, device):
+    if not pytest.importorskip("torch").cuda.is_available() and device == "cuda":
+        pytest.skip("no GPU")
+    views, _ = blobs(900)
+    model = getattr(vk, name)(3, n_landmarks=400, random_state=0)
+    expected = model.fit_predict(views)
+    with through_torch(device):
+        assert np.array_equal(model.fit_predict(views), expected)
+        assert np.array_equal(model.predict(views), expected)

@@ -1,5 +1,6 @@
 """Exact search through PyTorch, for a GPU."""
 
+import threading
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from viewknit.runtime.threads import blocks
 from viewknit.views import Matrix
 
 SCORES_PER_BLOCK = 200_000_000
+# Many threads prepare queries, and the device's memory must not grow with them.
+_HOLDING_SCORES = threading.Lock()
 
 
 class TorchIndex:
@@ -30,7 +33,8 @@ class TorchIndex:
         distances = np.empty((queries.shape[0], k), self.lifted.dtype)
         for rows in blocks(queries.shape[0], min(8192, SCORES_PER_BLOCK // len(self.points))):
             block = torch.as_tensor(self.lifted.queries(queries[rows]), device=self.points.device)
-            nearest = torch.topk(block @ self.points.T, k, largest=False)
+            with _HOLDING_SCORES:
+                nearest = torch.topk(block @ self.points.T, k, largest=False)
             indices[rows] = nearest.indices.cpu().numpy()
             distances[rows] = nearest.values.clamp(min=0).cpu().numpy()
         return Neighbors(indices, distances)

@@ -27,15 +27,21 @@ def repeated_column(views: Views, labels: np.ndarray) -> str | None:
     for v, name in enumerate(views.table_names):
         for column, codes in _discrete_columns(views, v, rows):
             known = views.present[rows, v] & ~np.isnan(codes)
-            if known.mean() > 0.5 and len(np.unique(labels[known])) > 1:
-                levels = np.unique(codes[known], return_inverse=True)[1]
-                if (score := adjusted_rand_score(labels[known], levels)) >= best:
-                    best = score + 1e-9
-                    note = (
-                        f"the clusters merely repeat column {column!r} of view {name!r} "
-                        f"(adjusted Rand index {score:.2f}); leave it out to see what else there is"
-                    )
+            own, levels = labels[known], np.unique(codes[known], return_inverse=True)[1]
+            alike = known.mean() > 0.5 and np.ptp(own) and _may_agree(own, levels)
+            if alike and (score := adjusted_rand_score(own, levels)) >= best:
+                best = score + 1e-9
+                note = (
+                    f"the clusters merely repeat column {column!r} of view {name!r} "
+                    f"(adjusted Rand index {score:.2f}); leave it out to see what else there is"
+                )
     return note
+
+
+def _may_agree(first: np.ndarray, second: np.ndarray) -> bool:
+    """Partitions that join very different numbers of pairs need no closer look."""
+    pairs = [sizes @ (sizes - 1) for sizes in map(np.bincount, (first, second))]
+    return bool(2 * min(pairs) >= SAME_PARTITION * sum(pairs))
 
 
 def _discrete_columns(views: Views, v: int, rows: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from viewknit.graph.laplacian import scaled
 from viewknit.graph.weights import from_lists, fuse, gaussian_weights, symmetric
-from viewknit.neighbors import Neighbors, build_index, nearest_neighbors
+from viewknit.neighbors import Neighbors, nearest_neighbors
 from viewknit.runtime import InputError, saved
 from viewknit.runtime.progress import announce
 from viewknit.solvers.batches import BATCH_ROWS
@@ -123,7 +123,7 @@ def _fuse(
 
     announce("finding neighbours")
     networks = [graph[rows][:, rows] for graph in samples.graphs]
-    indices, distances = nearest_neighbors(embedding, max(k, VOTERS), build_index(embedding))
+    indices, distances = nearest_neighbors(embedding, max(k, VOTERS))
     weights = gaussian_weights(distances[:, :k]) ** space.sphere.sharpness
     joint = symmetric(from_lists(indices[:, :k], weights))
     # Each landmark is its own nearest, as it would be if it were placed as a new sample.

@@ -204,8 +204,10 @@ def _cytometry(values: Evidence) -> Choice | None:
     table = values.columns
     if not PANEL <= table.shape[1] <= 2 * ASSAY or table.max() < UNIT_RATIO * LARGEST_LOG:
         return None
+    if np.mean(from_zero := table.min(axis=0) <= 0) <= 0.5 or values.whole:
+        return None
     bent = Arcsinh.fit(table, np.zeros(table.shape[1], int)).cofactors > 0
-    if np.mean(bent & (table.min(axis=0) <= 0)) > 0.5 and not values.whole:
+    if np.mean(bent & from_zero) > 0.5:
         return Choice("cytometry", "channels that run from around 0 over orders of magnitude")
     return None
 
