@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import viewknit as vk
 from tests.samples import blobs
-from viewknit.solvers.fused.structure import valley
+from viewknit.solvers.fused.structure import split_support, valley
 
 
 def cloud(kind, rng):
@@ -33,6 +33,23 @@ def test_a_cloud_is_one_cluster_and_can_still_be_sliced(kind, seed):
     assert len(set(model.cut(4))) == 4
 
 
+@pytest.mark.parametrize(
+    ("shape", "seed"), [((2, 1000, 2), 10), ((2, 1000, 3), 7), ((2, 1000, 1), 7)]
+)
+def test_one_chance_valley_among_dozens_of_splits_makes_no_groups(shape, seed):
+    views = list(np.random.default_rng(seed).normal(size=shape))
+    with pytest.warns(UserWarning, match="no more clustered than a cloud"):
+        assert vk.FusedClustering(random_state=seed).fit(views).n_clusters_ == 1
+
+
+def test_a_deep_valley_supports_the_slices_above_it():
+    points = np.random.default_rng(0).normal(size=(640, 10))
+    points[600:, 1] += 12
+    leaves = np.r_[points[:600, 0] > 0, np.full(40, 2)]
+    support = split_support(np.array([[1, 2, 1, 2], [0, 3, 2, 3]]), leaves, points, 3, 0)
+    assert valley(points[leaves == 0], points[leaves > 0]).depth() < 1 <= support.min()
+
+
 @pytest.mark.parametrize(("n", "width", "gap"), [(400, 2, 6), (300, 20, 5), (36, 8, 9)])
 def test_two_groups_are_not_called_one(n, width, gap):
     points = np.random.default_rng(0).normal(size=(n, width))
@@ -51,7 +68,7 @@ def test_splits_beyond_the_true_groups_are_marked_as_slices():
 def test_halving_a_gaussian_leaves_no_valley(seed, n, width):
     points = np.random.default_rng(seed).normal(size=(n, width))
     along = points @ np.linalg.svd(points - points.mean(axis=0), full_matrices=False)[2][0]
-    assert valley(points[along > np.median(along)], points[along <= np.median(along)]) < 1
+    assert valley(points[along > np.median(along)], points[along <= np.median(along)]).depth() < 1
 
 
 def test_clusters_that_repeat_a_column_are_noted():

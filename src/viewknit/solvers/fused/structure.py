@@ -5,6 +5,8 @@ is more clustered than a matched cloud with no groups. The second test is that o
 others, 2008), made on the neighbour graph, and it sees many groups that overlap.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from viewknit.graph.laplacian import normalized
@@ -25,13 +27,22 @@ EIGENVALUE_FLOOR = 0.01
 MOST_CLOUDS = 30
 
 
-def valley(first: np.ndarray, second: np.ndarray) -> float:
-    """1 or more if the density dips on the line between the means of two groups of points.
+class Valley(NamedTuple):
+    """Counts in windows of one width: at the sparser of two groups' means, and midway."""
 
-    Points are counted in three windows of one width: around each mean, and midway.
-    """
+    peak: int
+    middle: int
+
+    def depth(self, n_tests: int = 1) -> float:
+        """1 or more if the density dips by more than chance gives in the deepest of `n_tests`."""
+        error = np.sqrt((VALLEY_ERRORS**2 + 2 * np.log(n_tests)) * self.peak)
+        return float(self.peak / (VALLEY_DEPTH * self.middle + error + 1e-9))
+
+
+def valley(first: np.ndarray, second: np.ndarray) -> Valley:
+    """On the line between the means of two groups of points."""
     if min(len(first), len(second)) < 2:
-        return 0.0
+        return Valley(0, 0)
     means, places = (first.mean(axis=0), second.mean(axis=0)), []
     for side, points in enumerate((first, second)):
         # Each point is left out of its own mean, or any split of noise would show a gap.
@@ -40,8 +51,14 @@ def valley(first: np.ndarray, second: np.ndarray) -> float:
         along = np.einsum("ij,ij->i", points - own, line) / (squared_norms(line) + 1e-30)
         places.append(1 - along if side else along)
     low, middle, high = np.histogram(np.concatenate(places), [-0.25, 0.25, 0.75, 1.25])[0]
-    peak = min(low, high)
-    return float(peak / (VALLEY_DEPTH * middle + VALLEY_ERRORS * np.sqrt(peak) + 1e-9))
+    return Valley(min(low, high), middle)
+
+
+def _others_between(points: np.ndarray, norms: np.ndarray, sides: list[np.ndarray]) -> int:
+    """How many points of neither side lie in the ball that has the sides' means as its poles."""
+    first, second = (points[rows].mean(axis=0) for rows in sides)
+    inside = norms - points @ (first + second) + first @ second < 0
+    return int(inside.sum() - sum(inside[rows].sum() for rows in sides))
 
 
 def _matched_cloud(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -82,19 +99,28 @@ def split_support(
     """For each row of `linkage`: 1 or more if that split is supported, and NaN if it is untested.
 
     Those that make `n_clusters` are tested, some only for a valley. `leaves` has the leaf of
-    each of `points`. A split above a valley is supported too, since its branch has groups.
+    each of `points`. A split above a valley is supported too, since its branch has groups. That
+    valley must be beyond chance among all the branch's splits, and empty of other clusters too.
     """
     m, rng = len(linkage) + 1, np.random.default_rng(seed)
-    order = np.argsort(leaves, kind="stable")
+    order, norms = np.argsort(leaves, kind="stable"), squared_norms(points)
     members = dict(enumerate(np.split(order, np.cumsum(np.bincount(leaves))[:-1])))
-    support, deepest = np.full(2 * m - 1, np.nan), np.zeros(2 * m - 1)
-    for step, pair in enumerate(linkage[:, :2].astype(int)):
+    support, n_splits = np.full(2 * m - 1, np.nan), np.zeros(2 * m - 1, int)
+    deepest = [Valley(0, 0)] * (2 * m - 1)
+    for node, pair in enumerate(linkage[:, :2].astype(int), m):
         sides = [members.pop(child) for child in pair]
-        members[m + step] = rows = np.concatenate(sides)
-        if step >= m - n_clusters:
-            deepest[m + step] = found = max(valley(*(points[s] for s in sides)), *deepest[pair])
-            if found >= 1:
-                support[m + step] = found
-            elif step >= m - 1 - MOST_CLOUDS:
-                support[m + step] = max(found, clumping(points[rows], rng))
+        members[node] = rows = np.concatenate(sides)
+        if node < 2 * m - n_clusters:
+            continue
+        n_splits[node] = n_splits[pair].sum() + 1
+        own = valley(*(points[side] for side in sides))
+        deepest[node] = max((deepest[child] for child in pair), key=Valley.depth)
+        found = max(own.depth(), deepest[node].depth(n_splits[node]))
+        if own.depth() > max(1, deepest[node].depth()):
+            filled = Valley(own.peak, own.middle + _others_between(points, norms, sides))
+            deepest[node] = max(deepest[node], filled, key=Valley.depth)
+        if found >= 1:
+            support[node] = found
+        elif node >= 2 * m - 1 - MOST_CLOUDS:
+            support[node] = max(found, clumping(points[rows], rng))
     return support[m:]
