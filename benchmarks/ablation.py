@@ -56,6 +56,7 @@ ABLATIONS = {
     "dropping heavy cuts": ({"partition.CLEARLY_LIGHTER": 1e9}, CUTS),
     "fewer edges for tiny clusters": ({"cut.NEIGHBOR_SHARE": 1e9}, CUTS[:2]),
     "the consensus": ({"partition.VOTING_CUTS": 1}, CUTS),
+    "redrawing borders": ({"partition.BORDER_ROUNDS": 0}, CUTS),
 }
 
 

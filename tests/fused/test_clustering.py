@@ -209,6 +209,15 @@ def test_the_training_network_is_known_again_despite_a_lone_node():
         assert np.array_equal(model.predict(views), model.labels_)
 
 
+def test_redrawing_borders_mends_labels_among_overlapping_groups(monkeypatch):
+    data, rng = vk.datasets.large(2000, seed=3), np.random.default_rng(3)
+    tables = [table + 1.5 * rng.standard_normal(table.shape) for table in data.views.features]
+    fusion = vk.FusedGraph(random_state=0).fit(tables)
+    redrawn = accuracy(data.labels, fit(fusion, 10).labels_)
+    monkeypatch.setattr("viewknit.solvers.fused.partition.BORDER_ROUNDS", 0)
+    assert redrawn > accuracy(data.labels, fit(fusion, 10).labels_) + 0.005
+
+
 def test_overlapping_groups_are_not_merged_to_spare_a_cluster_for_stragglers():
     data, rng = vk.datasets.large(20_000, seed=11), np.random.default_rng(11)
     for table in data.views.features:

@@ -28,6 +28,7 @@ from viewknit.solvers.fused.partition import (
     polished,
     ranked,
     reassigned,
+    with_borders_redrawn,
 )
 from viewknit.solvers.fused.place import Landmarks, Placement
 from viewknit.solvers.fused.structure import split_support
@@ -228,6 +229,8 @@ def cut(fusion: Fusion, n_clusters: int | None, seed: int) -> Clustering:
     is_chosen = n_clusters is None
     n_clusters, embedding = int(n_clusters or survey.best_level), fusion.landmarks.embedding
     labels = consensus(survey.cuts(n_clusters))
+    if not survey.regions:
+        labels = with_borders_redrawn(survey.terrain, labels)
     vote = _vote(embedding, labels)
     if heeded(fusion.landmarks.space).any():
         labels, vote = _along_networks(fusion, labels, vote)

@@ -20,9 +20,12 @@ class Discriminant:
     intercepts: np.ndarray
     fidelity: float
 
+    def log_odds(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.slopes + self.intercepts
+
     def blend(self, points: np.ndarray, votes: np.ndarray) -> np.ndarray:
         """The neighbours' `votes`, of which up to half gives way to the linear rule's."""
-        linear = softmax(points @ self.slopes + self.intercepts, axis=1)
+        linear = softmax(self.log_odds(points), axis=1)
         linear *= votes.sum(axis=1, keepdims=True)
         return votes + self.fidelity / 2 * (linear - votes)
 

@@ -11,11 +11,13 @@ from itertools import chain, product
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import softmax
 
-from viewknit.graph.components import weight_by_group
+from viewknit.graph.components import indicators, weight_by_group
 from viewknit.graph.hierarchy import agglomerate, branches, flows
 from viewknit.graph.propagation import diffuse
 from viewknit.runtime.threads import thread_map
+from viewknit.solvers.fused.discriminant import fit_discriminant
 from viewknit.solvers.fused.graphs import Graphs
 from viewknit.solvers.kmeans import kmeans_starts
 from viewknit.views.matrices import unit_rows
@@ -37,12 +39,15 @@ ENTROPY_POWER = 0.8
 POWER_SLOPE, POWER_RANGE = 0.45, (0.5, 0.9)
 # A cut this many times lighter than another is a real gap, whatever the clusters' sizes.
 CLEARLY_LIGHTER = 4
-# A cluster that this share of its edges leave is a few strays. A cut without one is preferred if it
-# has this share of the best merit: parting two groups costs little of that, and halving one more.
-STRAY_EDGES, NEAR_MERIT = 0.8, 0.9
+# A cluster that all its edges leave is a few strays, and costs its cut this share of the merit:
+# parting two groups costs less than that, and halving one costs more.
+STRAY_COST = 0.1
 VOTING_CUTS = 5
 # Two cuts are one if each cluster has this Dice coefficient with its match.
 SAME_CUT = 0.9
+# A linear rule is far surer than it should be, so its odds count to this power.
+LINEAR_POWER = 0.25
+BORDER_ROUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -145,9 +150,8 @@ def ranked(pool: Sequence[np.ndarray], graphs: Graphs, excess: float = 1.0) -> l
         return values > CLEARLY_LIGHTER * values.min(where=sizeable > 0, initial=np.inf) + 1e-6
 
     # A cluster that most of its edges leave only makes up the number, while two groups stay merged.
-    padded, strays, light = heavy(worst) & (worst > 0.5), worst > STRAY_EDGES, ~heavy(weights)
-    padded |= strays & ((merits * (light & ~strays)).max() >= NEAR_MERIT * (merits * light).max())
-    faults = 2 * ~light + padded
+    faults = 2 * heavy(weights) + (heavy(worst) & (worst > 0.5))
+    merits *= 1 - STRAY_COST * worst**2
     return [pool[i] for i in np.argsort(-merits, kind="stable") if faults[i] == faults.min()]
 
 
@@ -171,3 +175,15 @@ def consensus(pool: Sequence[np.ndarray]) -> np.ndarray:
     for other in pool:
         claims += _dice(other, best)[other]
     return reassigned(claims, best)
+
+
+def with_borders_redrawn(terrain: Terrain, labels: np.ndarray) -> np.ndarray:
+    """Where a sample's edges go to several clusters, a linear discriminant helps to choose.
+
+    Among overlapping groups a few neighbours are a noisy guide, and the rule has heard all samples.
+    """
+    for _ in range(BORDER_ROUNDS):
+        rule = fit_discriminant(terrain.embedding, indicators(labels).toarray())
+        odds = softmax(LINEAR_POWER * rule.fidelity * rule.log_odds(terrain.embedding), axis=1)
+        labels = reassigned(weight_by_group(terrain.graphs.fused, labels) * odds, labels)
+    return labels
