@@ -93,17 +93,31 @@ def test_a_group_that_no_label_belongs_to_is_flagged_in_a_fit(n_landmarks):
     assert fit(vk.FusedClassifier, table, given, false_alarm_rate=0).transduction_.min() == 0
 
 
-@pytest.mark.filterwarnings("error")
-def test_labels_picked_at_the_boundaries_leave_no_class_flagged(data_folder):
-    data = vk.read(data_folder / "multiview/NGs.mat")
-    order = np.random.default_rng(1).permutation(500)
-    y = np.unique(data.labels, return_inverse=True)[1][order]
-    graph, given = vk.FusedGraph(random_state=1).fit(data.views[order]), few_labels(y, 2)
-    for _ in range(6):
+def after_picking(views, y, rounds):
+    """The share that is labelled rightly after so many rounds of labelling the least sure."""
+    graph, given = vk.FusedGraph(random_state=1).fit(views), few_labels(y, 2)
+    for _ in range(rounds):
         model = fit(vk.FusedClassifier, graph, given)
-        rows = rows_to_label(model.result(), 10)
+        rows = rows_to_label(model.result(), 2 * len(model.classes_))
         given[rows] = y[rows]
-    assert np.mean(model.transduction_ == y) > 0.99
+    return np.mean(model.transduction_ == y)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["NGs", "ALOI"])
+def test_labels_picked_at_the_boundaries_leave_no_class_flagged(data_folder, name):
+    data = vk.read(data_folder / f"multiview/{name}.mat")
+    order = np.random.default_rng(1).permutation(len(data.labels))
+    y = np.unique(data.labels, return_inverse=True)[1][order]
+    assert after_picking(data.views[order], y, 8) > 0.99
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_part_of_a_class_that_is_too_plain_to_be_picked_is_not_flagged():
+    rng, part = np.random.default_rng(0), np.arange(900) % 3
+    table = rng.normal(size=(900, 20))
+    table[:, 0] += np.array([0, 3, 7.5])[part]
+    assert after_picking(table, part.clip(max=1), 12) > 0.9
 
 
 def test_a_lone_outlier_is_flagged_in_a_fit_and_ordinary_samples_are_not():

@@ -12,8 +12,8 @@ from viewknit.estimators.result import Result
 from viewknit.solvers.fused.block_model import heeded
 from viewknit.solvers.fused.fusion import Fusion
 from viewknit.solvers.fused.label import label
-from viewknit.solvers.fused.novelty import by_majority
 from viewknit.solvers.fused.place import Placement
+from viewknit.solvers.fused.unlabelled import by_majority
 from viewknit.views.schema import Samples
 
 

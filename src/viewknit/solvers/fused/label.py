@@ -10,7 +10,7 @@ from viewknit.graph.components import indicators, reachable
 from viewknit.graph.weights import fuse, unit_sums
 from viewknit.runtime import InputError
 from viewknit.runtime.progress import announce
-from viewknit.solvers.fused import learners, novelty
+from viewknit.solvers.fused import learners, unlabelled
 from viewknit.solvers.fused.cut import Survey
 from viewknit.solvers.fused.fusion import Fusion
 from viewknit.solvers.fused.known import Known
@@ -92,13 +92,13 @@ def label(
     suggested = np.where(trusted < 0, suggested, trusted)
     own = _landmark_codes(placement, trusted, len(landmarks.rows))
     graph, pieces = fusion.graphs.joint, labeller.survey.pieces
-    lacking = novelty.of_unlabelled_groups(graph, pieces, own, suggested[landmarks.rows])
+    lacking = unlabelled.of_unlabelled_groups(graph, pieces, own, suggested[landmarks.rows])
     lacking[~labelling.vote.shares.any(axis=1)] = 1
     suggested[tested.rows] = held_out.argmax(axis=1)
-    unusual = novelty.by_majority(placement, lacking) * ~given
+    unusual = unlabelled.by_majority(placement, lacking) * ~given
     unusual[placement.placed & ~given & ~probabilities.any(axis=1)] = 1
     if landmarks.ordinary:
-        unusual = unusual.clip(novelty.of_lone_samples(landmarks.ordinary, placement, given))
+        unusual = unusual.clip(unlabelled.of_lone_samples(landmarks.ordinary, placement, given))
     tally = sp.csr_array(indicators(placement.twin, len(own)).T @ indicators(codes))
     labelling = replace(labelling, given=tally, novelty=lacking)
     return Labelled(labelling, probabilities, suggested, doubts, unusual)

@@ -1,4 +1,4 @@
-"""How unlike the training samples others are, from 0 to 1: alone, and as groups.
+"""How unlike the training samples new ones are, from 0 to 1: alone, and as groups.
 
 Novelty is 1 less the chance that an ordinary sample would look as unusual.
 """
@@ -7,13 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import scipy.sparse as sp
 from scipy.spatial import KDTree
-from scipy.special import pdtr
 
-from viewknit.graph.components import indicators
-from viewknit.graph.hierarchy import agglomerate, flow_between, leaves_under
-from viewknit.graph.laplacian import transitions
 from viewknit.neighbors import build_index, nearest_neighbors
 from viewknit.runtime.threads import thread_count
 from viewknit.solvers.fused.ordinary import Ordinary, chance, sizes_of
@@ -38,19 +33,6 @@ ONE_WAY = 2
 WHOLE = 0.95
 # A corrected batch may be noisier as a whole, by up to so many standard deviations.
 NOISIER_BATCH = 1
-# Ordinary samples reach so many standard deviations, though a few labelled ones may not show it.
-USUAL_REACH = 3
-# A group stands apart if the edges that leave it weigh under this share of what chance would give.
-MOST_LEAK = 0.6
-# Halfway between the trees that favour equal branches, and those that shed stray pieces.
-LEAN = 0.5
-# A sample lies in about so many branches, and each is a chance of a false alarm.
-NESTED = 10
-# A class is at home in a branch that gets this share of its labels' edges. Labels that were picked
-# for being unsure lie around a class, and not in it.
-AT_HOME = 0.2
-# A group lacks labels if it has under this share of those due to it: some may be strays or wrong.
-STRAY_LABELS = 0.25
 # So many leading coordinates tell all samples apart, and are quick to search.
 KEY_AXES = 6
 
@@ -127,60 +109,3 @@ def training_rows(embedding: np.ndarray, points: np.ndarray) -> np.ndarray:
     rows = tree.query(keys, distance_upper_bound=reach, workers=thread_count())[1]
     rows = rows.clip(max=len(embedding) - 1)
     return np.where(squared_norms(embedding[rows] - points) < SAME_POINT, rows, -1)
-
-
-def of_lone_samples(ordinary: Ordinary, placement: Placement, given: np.ndarray) -> np.ndarray:
-    """Within a fit: of unlabelled samples further from all others than the `given` ones are.
-
-    All are tested together, so the chances are false discovery rates.
-    """
-    from scipy.stats import false_discovery_control  # slow to import, on every Dask worker
-
-    scores = ordinary.remoteness(placement.distance, placement.edges)
-    tested, novelty = placement.placed & ~given, np.zeros(len(given))
-    if tested.any():
-        chances = chance(
-            scores[tested], np.sort(scores[given & placement.placed]).clip(USUAL_REACH)
-        )
-        novelty[tested] = 1 - false_discovery_control(chances)
-    return novelty
-
-
-def of_unlabelled_groups(
-    graph: sp.csr_array, pieces: np.ndarray, codes: np.ndarray, guesses: np.ndarray
-) -> np.ndarray:
-    """Within a fit: of landmarks in a branch of a tree over `pieces` that lacks labels.
-
-    If the branch were part of the classes that are guessed for it, their labels would have fallen
-    there too, in proportion. It must also stand apart in the `graph`, since labels are seldom
-    drawn at random. `codes` are the landmarks' labels, or -1.
-    """
-    flow = flow_between(graph, pieces)
-    branches = leaves_under(agglomerate(flow, lean=LEAN))[:-1]
-    volumes = branches @ flow.sum(axis=1)
-    leaks = volumes - ((branches @ flow) * branches).sum(axis=1)
-    branches = branches[leaks < MOST_LEAK * volumes * (1 - volumes)]
-    members, labels = (
-        indicators(pieces).T @ indicators(classes, codes.max() + 1) for classes in (guesses, codes)
-    )
-    given = labels.sum(axis=0)
-    # The mean of a Poisson count that is as likely to be 0 as the binomial one.
-    due = -given * np.log1p(-(branches @ members) / (members.sum(axis=0) + 1))
-    found, edges = branches @ labels, transitions(graph) @ indicators(pieces)
-    away = branches @ (edges.T @ indicators(codes)) < AT_HOME * given
-    due, found = (due * away).sum(axis=1), (found * away).sum(axis=1)
-    # Poor guesses can put most of a class where none of it is, so no more is due than elsewhere.
-    sizes = branches @ np.bincount(pieces)
-    due = np.minimum(due, sizes * given.sum() / (len(codes) - sizes))
-    chances, novelty = pdtr(found, due) * NESTED, np.zeros(len(codes))
-    for at in np.flatnonzero((found < STRAY_LABELS * due) & (chances < 1)):
-        inside = (branches[at, pieces] > 0) & away[at, guesses] & (codes < 0)
-        novelty[inside] = novelty[inside].clip(1 - chances[at])
-    return novelty
-
-
-def by_majority(placement: Placement, novelty: np.ndarray) -> np.ndarray:
-    """The landmarks' `novelty`, for each sample that is one or has most of its edges to such."""
-    share = placement.edges @ (novelty > 0).astype(np.float32)
-    voted = np.where(share > 0.5, (placement.edges @ novelty) / share.clip(0.5), 0).clip(max=1)
-    return np.where(placement.twin < 0, voted, novelty[placement.twin])
