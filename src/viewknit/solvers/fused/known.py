@@ -15,30 +15,49 @@ FOLDS = 4
 
 @dataclass(frozen=True)
 class Known:
-    """Labelled `rows`, in random order, and their `codes`. A class's only label has fold -1."""
+    """Labelled `rows`, in random order, and their `codes`. A class's only label has fold -1.
+
+    `worth` is the weight of one label of each class.
+    """
 
     rows: np.ndarray
     codes: np.ndarray
     folds: np.ndarray
-    n_classes: int
+    worth: np.ndarray
 
     @classmethod
     def of(cls, codes: np.ndarray, n_classes: int, seed: int) -> "Known":
-        """From each row's class, or -1."""
+        """From each row's class, or -1. All labels weigh the same."""
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(codes >= 0))
         codes = codes[rows]
         turns = np.argsort(np.argsort(codes, kind="stable")) % FOLDS
-        return cls(rows, codes, np.where(np.bincount(codes)[codes] > 1, turns, -1), n_classes)
+        folds = np.where(np.bincount(codes)[codes] > 1, turns, -1)
+        return cls(rows, codes, folds, np.ones(n_classes, np.float32))
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, part: Any) -> "Known":
-        return Known(self.rows[part], self.codes[part], self.folds[part], self.n_classes)
+        return Known(self.rows[part], self.codes[part], self.folds[part], self.worth)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.worth)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.worth[self.codes]
 
     @property
     def targets(self) -> np.ndarray:
         return indicators(self.codes, self.n_classes).toarray()
+
+    def centred(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The weighted mean of `values`; and they, in place, less that and times √weights."""
+        centre = self.weights @ values / self.weights.sum()
+        values -= centre
+        values *= np.sqrt(self.weights)[:, None]
+        return centre, values
 
     def cross_fit(
         self, fit: Callable[["Known"], Rule], guess: Callable[[Rule, np.ndarray], np.ndarray]

@@ -14,6 +14,7 @@ from viewknit.solvers.fused import learners, unlabelled
 from viewknit.solvers.fused.cut import Survey
 from viewknit.solvers.fused.fusion import Fusion
 from viewknit.solvers.fused.known import Known
+from viewknit.solvers.fused.label_shift import weighed
 from viewknit.solvers.fused.labelling import Labelling
 from viewknit.solvers.fused.learners import Learner
 from viewknit.solvers.fused.place import Block, Placement
@@ -138,6 +139,7 @@ class _Labeller:
         fusion, placement = self.fusion, self.fusion.placement
         rows, reached = fusion.landmarks.rows, placement.placed
         known = Known.of(_landmark_codes(placement, codes, len(rows)), self.n_classes, self.seed)
+        known = weighed(known, np.hstack(self.groups))
         vote, guesses = spread_labels(fusion.graphs.fused, self.groups, self.joined, known)
         if not fusion.landmarks.space.tables:
             # The joint graph would tie an island to whatever its meaningless coordinates are near.
@@ -156,11 +158,12 @@ class _Labeller:
             blind, shares = settled(fusion, blind), settled(fusion, shares, codes)
         testable = placement.placed & np.r_[known.folds >= 0, True][at]
         tested = Known.of(np.where(testable, codes, -1), self.n_classes, self.seed)
+        tested = replace(tested, worth=known.worth)
         blind, blind_scores = blind[tested.rows], blind_scores[tested.rows]
 
         said = self._messages(codes, tested) if _errs(blind, tested.codes) else {}
         held = [blind_scores / OUTPUT_SCALE, *(held for _, held in said.values())]
-        (exponent, factor, *weights), noise = fit_pool(blind, held, tested.codes)
+        (exponent, factor, *weights), noise = fit_pool(blind, held, tested)
         factor /= OUTPUT_SCALE
         kept = {v: w for v, w in zip(said, weights, strict=True) if w >= LEAST_WEIGHT}
         rules = [learners.weighted(rule, factor) for rule in rules]
@@ -186,7 +189,7 @@ class _Labeller:
         points = self.joined if wide else self.fusion.landmarks.embedding
         found = [learners.fit_kernel(points, known, wide), *self._column_rules(known)]
         tested = known.folds >= 0
-        pool = fit_pool(guesses[tested], [held[tested] for _, held in found], known.codes[tested])
+        pool = fit_pool(guesses[tested], [held[tested] for _, held in found], known[tested])
         for (rule, held), weight in zip(found, pool.weights[1:], strict=True):
             if weight >= LEAST_WEIGHT:
                 rules, scores = [*rules, learners.weighted(rule, weight)], scores + weight * held

@@ -98,20 +98,19 @@ def whitening(pivots: np.ndarray, decay: float) -> np.ndarray:
     return _inverse_root(rbf_kernel(pivots.astype(float), gamma=decay), 1e-3)
 
 
-def _ridge(
-    features: np.ndarray, targets: np.ndarray, ridge: float
+def fit_ridge(
+    features: np.ndarray, known: Known, ridge: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Slopes, intercepts, and the exact leave-one-out predictions. It centres `features`."""
-    centre, prior = features.mean(axis=0), targets.mean(axis=0)
-    features -= centre
+    (centre, features), (prior, targets) = map(known.centred, (features, known.targets))
     gram = features.T @ features
     root = _inverse_root(gram, ridge + 1e-6 * float(gram.trace()))
     whitened = features @ root
-    pull = whitened.T @ (targets - prior)
-    leverage = (squared_norms(whitened) + 1 / len(features)).clip(max=1 - 1e-4)[:, None]
-    held_out = targets - (targets - prior - whitened @ pull) / (1 - leverage)
+    pull = whitened.T @ targets
+    leverage = (squared_norms(whitened) + known.weights / known.weights.sum()).clip(max=1 - 1e-4)
+    misses = (targets - whitened @ pull) / ((1 - leverage) * np.sqrt(known.weights))[:, None]
     slopes = root @ pull
-    return slopes, prior - centre @ slopes, held_out
+    return slopes, prior - centre @ slopes, known.targets - misses
 
 
 def fit_kernel(points: np.ndarray, known: Known, wide: bool) -> tuple[KernelRule, np.ndarray]:
@@ -120,7 +119,7 @@ def fit_kernel(points: np.ndarray, known: Known, wide: bool) -> tuple[KernelRule
     pivots = points[known.rows[:MOST_PIVOTS]]
     turn = whitening(pivots, decay)
     features = rbf_kernel(points[known.rows], pivots, gamma=decay) @ turn
-    slopes, intercepts, held_out = _ridge(features, known.targets, KERNEL_RIDGE)
+    slopes, intercepts, held_out = fit_ridge(features, known, KERNEL_RIDGE)
     return KernelRule(pivots, decay, wide, turn @ slopes, intercepts), held_out
 
 
@@ -144,22 +143,23 @@ def _prior_variances(table: Matrix, targets: np.ndarray) -> np.ndarray:
     )
 
 
-def _column_ridge(table: Matrix, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _column_ridge(table: Matrix, known: Known) -> tuple[np.ndarray, np.ndarray]:
     """The slopes, and intercepts that centre the scores. A sparse table stays sparse."""
-    scale = np.sqrt(_prior_variances(table, targets)).astype(np.float32)[:, None]
-    residual = scale * (table.T @ (targets - targets.mean(axis=0)))
+    scale = np.sqrt(_prior_variances(table, known.targets)).astype(np.float32)[:, None]
+    roots = np.sqrt(known.weights)[:, None]
+    residual = scale * (table.T @ (roots * known.centred(known.targets)[1]))
     solution, direction = np.zeros_like(residual), residual.copy()
     size = squared_norms(residual.T)
     for _ in range(COLUMN_STEPS):
         scores = table @ (scale * direction)
-        image = scale * (table.T @ (scores - scores.mean(axis=0))) + direction
+        image = scale * (table.T @ (roots * known.centred(scores)[1])) + direction
         length = size / ((direction * image).sum(axis=0) + np.float32(1e-30))
         solution += length * direction
         residual -= length * image
         size, before = squared_norms(residual.T), size
         direction = residual + size / (before + np.float32(1e-30)) * direction
     slopes = scale * solution
-    return slopes, -(table @ slopes).mean(axis=0)
+    return slopes, -known.centred(table @ slopes)[0]
 
 
 def fit_columns(
@@ -171,7 +171,7 @@ def fit_columns(
 
     def fit(seen: Known) -> ColumnRule:
         seen = seen[:most]
-        return ColumnRule(view, preparation, *_column_ridge(scaled[seen.rows], seen.targets))
+        return ColumnRule(view, preparation, *_column_ridge(scaled[seen.rows], seen))
 
     in_order = replace(known, rows=np.arange(len(known)))
     return in_order.cross_fit(fit, lambda rule, rows: scaled[rows] @ rule.slopes + rule.intercepts)
@@ -192,6 +192,6 @@ def fit_messages(
     # A walk of two edges may come back, and must not bring a sample its own label.
     returning = (first * steps[:, known.rows].T).sum(axis=1)[:, None] * labels[known.rows]
     features = np.hstack([near[known.rows], first @ near - returning])
-    slopes, intercepts, held_out = _ridge(features, known.targets, NETWORK_RIDGE)
+    slopes, intercepts, held_out = fit_ridge(features, known, NETWORK_RIDGE)
     messages = labels @ slopes[: known.n_classes] + near @ slopes[known.n_classes :] + intercepts
     return messages, held_out * (np.diff(first.indptr) > 0)[:, None]

@@ -14,6 +14,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import softmax
 
+from viewknit.solvers.fused.known import Known
+
 #: A given label is suspect if its doubt is above this.
 SUSPECT = 0.5
 # Added to a share before its logarithm is taken, so that the graph has no veto.
@@ -51,12 +53,13 @@ def doubt(held_out: np.ndarray, codes: np.ndarray, noise: float) -> np.ndarray:
     return noise * (1 - own) / (c - 1) / _with_noise(own, noise, c)
 
 
-def fit_pool(graph: np.ndarray, others: Sequence[np.ndarray], codes: np.ndarray) -> Pool:
+def fit_pool(graph: np.ndarray, others: Sequence[np.ndarray], known: Known) -> Pool:
     """From held-out scores in random order: the `graph`'s shares, and regressions' outputs."""
-    n, c = min(len(codes), MOST_SCORES // graph.shape[1] + 1), graph.shape[1]
+    n, c = min(len(known), MOST_SCORES // graph.shape[1] + 1), graph.shape[1]
     parts = np.log(graph[:n] + LEAST_SHARE), *(OUTPUT_SCALE * other[:n] for other in others)
     scores = np.array(np.broadcast_arrays(*parts), float)
-    given, start = (np.arange(n), codes[:n]), np.eye(len(scores))[0]
+    given, start = (np.arange(n), known.codes[:n]), np.eye(len(scores))[0]
+    counts = known.weights[:n]
 
     def loss(settings: np.ndarray) -> tuple[float, np.ndarray]:
         weights, noise = settings[:-1], float(np.exp(settings[-1]))
@@ -64,11 +67,11 @@ def fit_pool(graph: np.ndarray, others: Sequence[np.ndarray], codes: np.ndarray)
         own = shares[given]
         chances = _with_noise(own, noise, c)
         prior = PRIOR_WRONG * np.log(noise) + PRIOR_RIGHT * np.log1p(-noise)
-        value = PULL * np.square(weights - start).sum() - np.log(chances).sum() - prior
+        value = PULL * np.square(weights - start).sum() - counts @ np.log(chances) - prior
         shares[given] -= 1
-        shares *= ((1 - noise * c / (c - 1)) * own / chances)[:, None]
+        shares *= ((1 - noise * c / (c - 1)) * own / chances * counts)[:, None]
         by_weights = np.tensordot(scores, shares, 2) + 2 * PULL * (weights - start)
-        by_noise = ((c * own - 1) / (c - 1) / chances).sum() + PRIOR_RIGHT / (1 - noise)
+        by_noise = counts @ ((c * own - 1) / (c - 1) / chances) + PRIOR_RIGHT / (1 - noise)
         return float(value), np.r_[by_weights, noise * by_noise - PRIOR_WRONG]
 
     bounds = [(0.01, None), *[(0, None)] * len(others), (np.log(1e-6), np.log(0.4))]

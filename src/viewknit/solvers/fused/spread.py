@@ -67,13 +67,12 @@ def feature_groups(fusion: Fusion, survey: Survey, n_classes: int, seed: int) ->
     return [clusters, *(_kernel_features(views[v], rng) for v in needed)]
 
 
-def _regress(groups: list[np.ndarray], rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _regress(groups: list[np.ndarray], known: Known) -> np.ndarray:
     """Bayesian ridge regression with one prior variance per group, set by the evidence."""
     owner = np.repeat(np.arange(len(groups)), [group.shape[1] for group in groups])
-    known, prior = np.hstack([group[rows] for group in groups]).astype(float), targets.mean(axis=0)
-    centre = known.mean(axis=0)
-    known -= centre
-    gram, pull, c = known.T @ known, known.T @ (targets - prior), targets.shape[1]
+    centre, features = known.centred(np.hstack([g[known.rows] for g in groups]).astype(float))
+    prior, targets = known.centred(known.targets)
+    gram, pull, c = features.T @ features, features.T @ targets, known.n_classes
     variances, noise = np.full(len(groups), 0.25 / c), 0.2 / c
     for rounds_left in range(EVIDENCE_ROUNDS, -1, -1):
         inverse = np.linalg.inv(gram + np.diag(noise / variances[owner]))
@@ -81,8 +80,8 @@ def _regress(groups: list[np.ndarray], rows: np.ndarray, targets: np.ndarray) ->
         if rounds_left:
             used = np.bincount(owner, (inverse * gram).sum(axis=1))
             variances = np.bincount(owner, squared_norms(slopes)) / (c * used + 1e-12) + 1e-9
-            misfit = np.square(known @ slopes + prior - targets).sum()
-            noise = max(misfit / (c * max(len(rows) - 1 - used.sum(), 0.5)), 0.01 / c)
+            misfit = np.square(features @ slopes - targets).sum()
+            noise = max(misfit / (c * max(known.weights.sum() - 1 - used.sum(), 0.5)), 0.01 / c)
     parts = (group @ slopes[owner == g].astype(np.float32) for g, group in enumerate(groups))
     return sum(parts, (prior - centre @ slopes).astype(np.float32))
 
@@ -96,7 +95,7 @@ def spread_labels(
 
     def spread(seen: Known) -> Vote:
         rows, targets = seen.rows, seen.targets
-        first = softmax(SHARPNESS * _regress(groups, rows, targets), axis=1)
+        first = softmax(SHARPNESS * _regress(groups, seen), axis=1)
         shares = first.copy()
         for rounds_left in range(REFINING_ROUNDS, -1, -1):
             shares[rows] = targets
