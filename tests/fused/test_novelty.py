@@ -93,6 +93,17 @@ def test_a_group_that_no_label_belongs_to_is_flagged_in_a_fit(n_landmarks):
     assert fit(vk.FusedClassifier, table, given, false_alarm_rate=0).transduction_.min() == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*unlike all labelled ones")
+def test_a_class_that_differs_a_little_in_a_batch_without_labels_keeps_its_name():
+    (old, old_y), (new, new_y) = groups([200] * 4), groups([200] * 5, seed=1)
+    # Each class is shifted its own way, so that no shift of the whole batch corrects it.
+    new += 0.4 * np.random.default_rng(2).normal(size=(5, 60))[new_y]
+    views = vk.Views([np.r_[old, new]], batch=np.repeat(["old", "new"], [800, 1000]))
+    found = fit(vk.FusedClassifier, views, np.r_[old_y, np.full(1000, -1)]).transduction_[800:]
+    assert np.mean((found == new_y)[new_y < 4]) > 0.9
+    assert np.mean(found[new_y == 4] == -1) > 0.8
+
+
 def after_picking(views, y, rounds):
     """The share that is labelled rightly after so many rounds of labelling the least sure."""
     graph, given = vk.FusedGraph(random_state=1).fit(views), few_labels(y, 2)

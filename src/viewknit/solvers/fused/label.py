@@ -93,7 +93,8 @@ def label(
     suggested = np.where(trusted < 0, suggested, trusted)
     own = _landmark_codes(placement, trusted, len(landmarks.rows))
     graph, pieces = fusion.graphs.joint, labeller.survey.pieces
-    lacking = unlabelled.of_unlabelled_groups(graph, pieces, own, suggested[landmarks.rows])
+    guesses = suggested[landmarks.rows]
+    lacking = unlabelled.of_unlabelled_groups(graph, landmarks.embedding, pieces, own, guesses)
     lacking[~labelling.vote.shares.any(axis=1)] = 1
     suggested[tested.rows] = held_out.argmax(axis=1)
     unusual = unlabelled.by_majority(placement, lacking) * ~given

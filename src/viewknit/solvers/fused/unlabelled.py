@@ -8,6 +8,8 @@ from scipy.special import pdtr
 from viewknit.graph.components import indicators, own_share
 from viewknit.graph.hierarchy import agglomerate, flow_between, leaves_under
 from viewknit.graph.laplacian import transitions
+from viewknit.graph.propagation import diffuse
+from viewknit.neighbors import build_index, nearest_neighbors
 from viewknit.solvers.fused.ordinary import Ordinary, chance
 from viewknit.solvers.fused.place import Placement
 
@@ -24,6 +26,10 @@ NESTED = 10
 AT_HOME = 0.2
 # A group lacks labels if it has under this share of those due to it: some may be strays or wrong.
 STRAY_LABELS = 0.25
+# A match is clear if the next best is this much further: the ratio test of Lowe (2004).
+CLEAR_MATCH = 0.8
+# Steps of averaging over neighbours, after which a sample stands for its group.
+GROUP_STEPS = 6
 
 
 def of_lone_samples(ordinary: Ordinary, placement: Placement, given: np.ndarray) -> np.ndarray:
@@ -54,8 +60,28 @@ def _propensities(graph: sp.csr_array, codes: np.ndarray, guesses: np.ndarray) -
     return isotonic_regression(rates, weights=sizes, increasing=False).x[level]
 
 
+def _variants(graph: sp.csr_array, embedding: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """A mask of the landmarks whose surroundings are plainly of one known class.
+
+    They lie clearly nearer to it than to any other, and nearer than any other class does. A class
+    often stands apart from itself in another batch, where no label may have fallen.
+    """
+    members = indicators(codes)[:, np.unique(codes[codes >= 0])].T
+    centres = transitions(sp.csr_array(members)) @ embedding
+    if len(centres) < 2:
+        return np.zeros(len(codes), bool)
+    points = diffuse(graph, embedding, 1, GROUP_STEPS)
+    nearest, squares = build_index(centres, len(points)).query(points, 2)
+    gaps = nearest_neighbors(centres, 1).distances[nearest[:, 0], 0]
+    return squares[:, 0] < np.minimum(CLEAR_MATCH**2 * squares[:, 1], gaps)
+
+
 def of_unlabelled_groups(
-    graph: sp.csr_array, pieces: np.ndarray, codes: np.ndarray, guesses: np.ndarray
+    graph: sp.csr_array,
+    embedding: np.ndarray,
+    pieces: np.ndarray,
+    codes: np.ndarray,
+    guesses: np.ndarray,
 ) -> np.ndarray:
     """Of landmarks in a branch of a tree over `pieces` that lacks labels.
 
@@ -84,7 +110,7 @@ def of_unlabelled_groups(
     for at in np.flatnonzero((found < STRAY_LABELS * due) & (chances < 1)):
         inside = (branches[at, pieces] > 0) & away[at, guesses] & (codes < 0)
         novelty[inside] = novelty[inside].clip(1 - chances[at])
-    return novelty
+    return novelty * ~_variants(graph, embedding, codes) if novelty.any() else novelty
 
 
 def by_majority(placement: Placement, novelty: np.ndarray) -> np.ndarray:
