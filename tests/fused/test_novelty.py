@@ -7,6 +7,7 @@ import viewknit as vk
 from tests.samples import blobs, few_labels
 from tests.test_saved_models import NEW, samples
 from viewknit.estimators.labels import rows_to_label
+from viewknit.solvers.fused.unlabelled import of_unlabelled_groups
 
 DEFAULTS = pytest.mark.parametrize("method", [vk.FusedClassifier, vk.FusedClustering])
 
@@ -102,6 +103,17 @@ def test_a_class_that_differs_a_little_in_a_batch_without_labels_keeps_its_name(
     found = fit(vk.FusedClassifier, views, np.r_[old_y, np.full(1000, -1)]).transduction_[800:]
     assert np.mean((found == new_y)[new_y < 4]) > 0.9
     assert np.mean(found[new_y == 4] == -1) > 0.8
+
+
+def test_strays_of_a_thickly_labelled_class_do_not_get_their_group_flagged():
+    table, y = groups([300] * 3, apart=0.7)
+    graph = vk.FusedGraph(random_state=0).fit(table)
+    codes = np.where((y == 0) & (np.arange(900) % 10 < 7), 0, few_labels(y, 2))
+    codes[y == 2] = -1
+    # The third group is taken for the second, whose two labels could well have missed it.
+    pieces, guesses = np.arange(900) // 50, y.clip(max=1)
+    guesses[-15:] = 0
+    assert not of_unlabelled_groups(graph.graph_, graph.embedding_, pieces, codes, guesses).any()
 
 
 def after_picking(views, y, rounds):

@@ -26,6 +26,9 @@ NESTED = 10
 AT_HOME = 0.2
 # A group lacks labels if it has under this share of those due to it: some may be strays or wrong.
 STRAY_LABELS = 0.25
+# No class counts at over this many times the median rate of labels in a branch. A few strays of a
+# class that is thickly labelled say nothing of the rest.
+MOST_RATE_RATIO = 4
 # A match is clear if the next best is this much further: the ratio test of Lowe (2004).
 CLEAR_MATCH = 0.8
 # Steps of averaging over neighbours, after which a sample stands for its group.
@@ -76,6 +79,13 @@ def _variants(graph: sp.csr_array, embedding: np.ndarray, codes: np.ndarray) -> 
     return squares[:, 0] < np.minimum(CLEAR_MATCH**2 * squares[:, 1], gaps)
 
 
+def _medians(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of `values`, under each row of `weights`."""
+    order = np.argsort(values)
+    sums = weights[:, order].cumsum(axis=1)
+    return values[order][(2 * sums >= sums[:, -1:]).argmax(axis=1)]
+
+
 def of_unlabelled_groups(
     graph: sp.csr_array,
     embedding: np.ndarray,
@@ -97,9 +107,10 @@ def of_unlabelled_groups(
     propensities, by_piece = _propensities(graph, codes, guesses), indicators(pieces).T
     members = (by_piece * propensities) @ indicators(guesses, codes.max() + 1)
     labels = by_piece @ indicators(codes)
-    given = labels.sum(axis=0)
+    given, within, totals = labels.sum(axis=0), branches @ members, members.sum(axis=0) + 1
+    rates = (given / totals).clip(max=MOST_RATE_RATIO * _medians(given / totals, within)[:, None])
     # The mean of a Poisson count that is as likely to be 0 as the binomial one.
-    due = -given * np.log1p(-(branches @ members) / (members.sum(axis=0) + 1))
+    due = -rates * totals * np.log1p(-within / totals)
     found, edges = branches @ labels, transitions(graph) @ indicators(pieces)
     away = branches @ (edges.T @ indicators(codes)) < AT_HOME * given
     due, found = (due * away).sum(axis=1), (found * away).sum(axis=1)
