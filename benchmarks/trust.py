@@ -1,6 +1,6 @@
 """How often each sign of trust is wrong, and whether picked labels beat random ones.
 
-    python benchmarks/trust.py DATA_FOLDER new groups wrong picks
+    python benchmarks/trust.py DATA_FOLDER new small groups uneven wrong picks
 
 Each figure is a mean over the seeds. A seed shuffles the rows, draws the labels and picks the class
 to hide.
@@ -51,6 +51,15 @@ def new(views, y, rng, seed):
     }
 
 
+def small(views, y, rng, seed):
+    """False alarms among all other rows, after training on so few."""
+    found = {}
+    for size in (size for size in (30, 100, 300) if 2 * size <= len(y)):
+        later = np.flatnonzero((np.arange(len(y)) >= size) & np.isin(y, y[:size]))
+        found[size] = fit(views[:size], y[:size], True, seed).assess(views[later]).novel.mean()
+    return found
+
+
 def groups(views, y, rng, seed):
     """A tenth of the rows have labels: in all classes, or in all but one."""
     hidden, known = y == rng.choice(np.unique(y)), drawn(y, rng, 0.1)
@@ -59,6 +68,16 @@ def groups(views, y, rng, seed):
         "false alarms": np.mean(fit(views, y, known, seed).transduction_[~known] == -1),
         "false alarms beside a class": lacking[~known & ~hidden].mean(),
         "class flagged": lacking[hidden].mean(),
+    }
+
+
+def uneven(views, y, rng, seed):
+    """Accuracy on the same rows, from five labels a class, and with 70% of one class as well."""
+    few = drawn(y, rng, least=5)
+    many = few | (y == rng.choice(y)) & (rng.random(len(y)) < 0.7)
+    return {
+        name: np.mean((fit(views, y, known, seed).transduction_ == y)[~many])
+        for name, known in {"five each": few, "one in plenty": many}.items()
     }
 
 
@@ -101,7 +120,7 @@ def picks(views, y, rng, seed):
 
 
 def main():
-    experiments = {work.__name__: work for work in (new, groups, wrong, picks)}
+    experiments = {work.__name__: work for work in (new, small, groups, uneven, wrong, picks)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("experiments", nargs="+", choices=experiments)

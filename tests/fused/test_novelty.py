@@ -47,6 +47,15 @@ def test_a_new_type_gets_no_label_but_keeps_its_nearest(method):
     assert not found.confidence[found.novel].any()
 
 
+@DEFAULTS
+@pytest.mark.parametrize("width", [60, 1000])
+@pytest.mark.parametrize("each", [5, 10, 20])
+def test_a_small_training_set_raises_no_more_false_alarms(method, width, each):
+    table, y = groups([each] * 5, width, apart=5 / width**0.5)
+    new, _ = groups([200] * 5, width, apart=5 / width**0.5, seed=1)
+    assert fit(method, table, y).assess(new).novel.mean() < 0.1
+
+
 def test_lacking_a_view_is_no_novelty():
     (first, y), (second, _) = groups([300] * 4, 8, 1), groups([600, 600], 6, 2, seed=1)
     model = fit(vk.FusedClustering, {"first": first[::2], "second": second[::2]}, y[::2])

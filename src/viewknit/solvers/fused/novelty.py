@@ -27,6 +27,9 @@ ORDINARY_SHIFT = 0.012
 # All new samples are shifted a little, by chance or by what is left of a batch. Twice the lower
 # quartile is ordinary, up to this shift.
 MOST_COMMON_SHIFT = 0.15
+# Many new samples show detail that few landmarks missed, and the nearest of those reach into other
+# groups. With this few, a shift as large as their spacing is ordinary.
+COARSE_ROWS = 15
 # A group with no way back to other new samples must be this many times as far out.
 ONE_WAY = 2
 # A sample with this share of the views' weight lacks none that matters.
@@ -63,8 +66,7 @@ def of_new_samples(
     # Samples that share their surroundings share their noise, and so look shifted together.
     if len(rows) > VOTERS and not landmarks.space.surroundings:
         tested = np.sort(np.random.default_rng(0).permutation(rows)[:GROUP_ROWS])
-        found = _shifts(landmarks.embedding, placement[tested], cover[tested])
-        shifts[tested] = found = found - min(2 * np.quantile(found, 0.25), MOST_COMMON_SHIFT)
+        shifts[tested] = found = _shifts(landmarks, ordinary, placement[tested], cover[tested])
         if len(others := np.setdiff1d(rows, tested, assume_unique=True)):
             index = build_index(placement.embedding[tested], len(others))
             shifts[others] = found[index.query(placement.embedding[others], 1).indices[:, 0]]
@@ -72,34 +74,40 @@ def of_new_samples(
     return 1 - np.minimum(alone, np.exp(-shifts / ORDINARY_SHIFT))
 
 
-def _shifts(reference: np.ndarray, placement: Placement, cover: np.ndarray) -> np.ndarray:
-    """How far the new samples around each lie from the landmarks, over their own scatter.
+def _shifts(
+    landmarks: Landmarks, ordinary: Ordinary, placement: Placement, cover: np.ndarray
+) -> np.ndarray:
+    """How unusually far the new samples around each lie from the landmarks, over their scatter.
 
     A new type's members may each be within the noise of a known one, but they are all off the
     same way. And their nearest landmarks have other new samples nearer, those of the known type,
     so a trip there and back ends elsewhere. A known type that is merely commoner than in training,
     or a little shifted, comes back to itself. `cover` is the weight of each sample's views.
     """
-    points = placement.embedding
+    reference, points = landmarks.embedding, placement.embedding
     among, back = nearest_neighbors(points, VOTERS), build_index(points, len(reference))
     average = voting_edges(among, np.ones(len(points), bool), len(points))
     returns = voting_edges(
         back.query(reference, VOTERS), np.ones(len(reference), bool), len(points)
     )
-    centres, there, there_and_back, scatter = (
+    centres, there, there_and_back, scatter, spacing = (
         average @ (average @ values)
         for values in (
             points,
             points - placement.edges @ reference,
             points - placement.edges @ (returns @ points),
             among.distances.mean(axis=1),
+            placement.edges @ np.exp(ordinary.distances),
         )
     )
     # A view that was predicted has no noise, so on the sphere such samples' mean lies further out.
     outward = unit_rows(centres) * (cover < WHOLE)[:, None]
     there -= outward * (there * outward).sum(axis=1, keepdims=True).clip(0)
     shifts = np.maximum((there * there_and_back).sum(axis=1), squared_norms(there) / ONE_WAY)
-    return cover**2 * shifts / (scatter + LEAST_SCATTER)
+    shifts *= cover**2 / (scatter + LEAST_SCATTER)
+    coarseness = max(0, COARSE_ROWS / len(reference) - COARSE_ROWS / len(points)) * spacing
+    common = min(2 * np.quantile(shifts, 0.25), MOST_COMMON_SHIFT)
+    return shifts - common - coarseness / (scatter + LEAST_SCATTER)
 
 
 def training_rows(embedding: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -37,6 +37,10 @@ LEAST_SPREADS = (0.05, 0.25, 0.25)
 MAD_TO_SD = 1.4826
 # Beyond the highest ordinary score, chance falls e times in so many standard deviations.
 TAIL = 0.5
+# The axes may take this share of the samples' degrees of freedom, and the rest show the noise.
+MOST_FITTED = 2 / 3
+# Even axes of pure noise catch this much of a new sample, and unit rows bring that to full length.
+LEAST_CAUGHT = 0.2
 
 
 @saved
@@ -98,13 +102,14 @@ def _shrinkage(variances: np.ndarray, residual: float, n: int) -> np.ndarray:
     show λ = ℓ + ℓ g / (ℓ − σ²), with g = residual / n, and new samples shrink by ℓ / λ (Lee, Zou
     and Wright, 2010). The last axis is taken for the edge of the noise, (σ + √g)².
     """
-    # The axes took up as many of the samples' degrees of freedom, and their part of the residual.
-    free = max(n - len(variances), 1)
-    g = residual * n / free**2
-    noise = max(np.sqrt(variances[-1]) - np.sqrt(g), 0) ** 2
+    # The axes take up as many of the samples' degrees of freedom, and their part of the residual.
+    # Among few samples they would leave none to judge by, so the last ones count as residual.
+    kept = min(len(variances), max(1, int(MOST_FITTED * n)))
+    g = (residual + variances[kept:].sum()) * n / max(n - kept, 1) ** 2
+    noise = max(np.sqrt(variances[kept - 1]) - np.sqrt(g), 0) ** 2
     middle = (variances + noise - g) / 2
     true = middle + np.sqrt((middle**2 - variances * noise).clip(0))
-    return (true / (variances + 1e-30)).clip(0, 1).astype(np.float32)
+    return (true / (variances + 1e-30)).clip(LEAST_CAUGHT, 1).astype(np.float32)
 
 
 def fit_ordinary(

@@ -70,10 +70,10 @@ def _variants(graph: sp.csr_array, embedding: np.ndarray, codes: np.ndarray) -> 
     often stands apart from itself in another batch, where no label may have fallen.
     """
     members = indicators(codes)[:, np.unique(codes[codes >= 0])].T
-    centres = transitions(sp.csr_array(members)) @ embedding
+    points = diffuse(graph, embedding, 1, GROUP_STEPS)
+    centres = transitions(sp.csr_array(members)) @ points
     if len(centres) < 2:
         return np.zeros(len(codes), bool)
-    points = diffuse(graph, embedding, 1, GROUP_STEPS)
     nearest, squares = build_index(centres, len(points)).query(points, 2)
     gaps = nearest_neighbors(centres, 1).distances[nearest[:, 0], 0]
     return squares[:, 0] < np.minimum(CLEAR_MATCH**2 * squares[:, 1], gaps)
