@@ -170,9 +170,12 @@ def _refitted(
     A cell is one batch's samples in one anchor. Its mean has the variance τ² + σ² / count.
     """
     counts, sums = np.zeros(effects.local.shape[:2]), np.zeros(effects.local.shape)
+    fitted = 0.0
     for batch, rows in _by_batch(codes):
         own = shares[rows] * has[rows]
         counts[batch], sums[batch] = own.sum(axis=0), own.T @ points[rows]
+        # The degrees of freedom that the cells' means take: all of a sample that is alone in one.
+        fitted += squared_norms(own.T) @ (1 / (counts[batch] + 1e-9))
     if counts.sum() < 0.5:
         return effects
     counts += 1e-9
@@ -180,9 +183,8 @@ def _refitted(
     if not anchored:
         squares = squared_norms(points).sum(dtype=float)
         unexplained = squares - (sums * cells).sum()
-        # Small cells fit their own noise, and so count for less than all of their samples.
-        freedom = (counts - counts / (1 + counts)).sum()
-        noise = max(unexplained / max(freedom, 1), 1e-6 * squares / counts.sum(), 1e-30)
+        freedom = max(counts.sum() - fitted, 1)
+        noise = max(unexplained / freedom, 1e-6 * squares / counts.sum(), 1e-30)
     spread, prior = LEAST_SHIFT * noise, max(effects.shift_variance, LEAST_SHIFT * noise)
     for _ in range(3):
         weights = 1 / (spread + noise / counts)
