@@ -49,6 +49,19 @@ def test_batches_with_no_effect_move_next_to_nothing():
     assert np.square(later[0] - before[0]).mean() < 0.01
 
 
+@pytest.mark.parametrize("size", [3, 6])
+def test_batches_of_a_few_samples_are_not_pulled_onto_the_anchors(size):
+    noise = list(np.random.default_rng(0).normal(size=(2, 900, 40)))
+    before, later = after(noise, np.arange(900) // size)
+    assert np.square(later[0] - before[0]).mean() < 0.03
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_small_sites_that_lie_far_apart_do_not_become_the_clusters(seed):
+    views, y, batch = study(144, 12, shift=4, seed=seed)
+    assert ari(y, clusters(views, batch, 4).labels_) > 0.95
+
+
 def test_the_clusters_are_the_groups_and_the_mixing_is_shown():
     views, y, batch = study(3000)
     for n_landmarks in (500, 5000):

@@ -258,9 +258,10 @@ def fit_correction(
     codes, names = batch.codes.astype(int), list(batch.categories)
     still = [np.zeros((len(names), view.shape[1]), np.float32) for view in points]
     views, counts = _fit_from(still, points, present, codes, seed)
-    # A shift as wide as the gaps between groups leaves a batch alone in its anchors. It is then
-    # tried from its mean, and stays there if it turns out to hold most of what the others hold.
-    trying = _overlaps(counts, RARER) < 0.5
+    # A shift as wide as the gaps between groups leaves a batch alone in its anchors, or among many
+    # small batches with just the few that lie nearest. It is then tried from its mean, and stays
+    # there if it turns out to hold most of what the others hold.
+    trying = (_overlaps(counts, RARER) < 0.5) | (_company(counts) < 0.5 - 1 / len(names))
     while len(names) > 1 and trying.any():
         triples = zip(views, points, present.T, strict=False)
         starts = [_centred(*triple, codes, trying) for triple in triples]
@@ -306,6 +307,16 @@ def _overlaps(counts: np.ndarray, slack: float) -> np.ndarray:
     """The part of each batch that the others match, though they be `slack` times rarer there."""
     own, others = unit_sums(counts), unit_sums(counts.sum(axis=0) - counts)
     return np.minimum(own, slack * others).sum(axis=1)
+
+
+def _company(counts: np.ndarray) -> np.ndarray:
+    """The share of the other batches, by size, that each batch meets in its anchors."""
+    sizes = counts.sum(axis=1, keepdims=True)
+    due = sizes * counts.sum(axis=0) / counts.sum()
+    # A batch is not missed where less than one of its samples was due.
+    there = sizes * ((RARER * counts > due) | (due < 1))
+    met = (there.sum(axis=0) - there) / (sizes.sum() - sizes).clip(1e-9)
+    return (unit_sums(counts) * met).sum(axis=1)
 
 
 def _centred(
