@@ -9,6 +9,7 @@ from scipy.cluster import hierarchy
 
 import viewknit as vk
 from tests.samples import blobs, network
+from tests.test_kinds import real_views
 from viewknit.evaluate.metrics import ari
 from viewknit.graph.hierarchy import agglomerate, branches, flow_between, leaves_under, nodes_at
 from viewknit.solvers.fused.graphs import Graphs
@@ -161,3 +162,12 @@ def test_no_cluster_is_spent_on_strays_while_overlapping_groups_stay_merged(n, n
     labels = vk.FusedClustering(10, random_state=0).fit_predict(tables)
     assert np.bincount(labels).min() > n / 20
     assert vk.metrics.accuracy(data.labels, labels) > 0.93
+
+
+def test_the_chosen_level_is_not_spent_on_small_groups_beside_one_huge_one(data_folder):
+    views = {name: table for stem, name, table in real_views(data_folder) if stem == "snare_cortex"}
+    truth = np.load(data_folder / "cells/snare_cortex.npz")["y"]
+    rows = np.flatnonzero(truth != "")
+    for seed in range(4):
+        model = vk.FusedClustering(random_state=seed).fit(vk.Views(views)[rows])
+        assert ari(truth[rows], model.labels_) > 0.6

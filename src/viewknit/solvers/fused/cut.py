@@ -185,11 +185,16 @@ class Survey:
         if self.regions and not self.regions.varied:
             self.best_level = 1
 
-    def _fewest_shown(self) -> float:
-        """The coarsest level that scores nearly as the best, which chance moves less than that."""
+    def _excess(self, n_clusters: int) -> float:
+        """How many times more groups the graph shows than `n_clusters`: 1 at its own best level.
+
+        Elsewhere it goes by the coarsest level that scores nearly as well, which chance moves less.
+        """
+        if n_clusters == self.best_level:
+            return 1.0
         counts, scores = (np.array(self.evidence[name]) for name in ("k", "score"))
         near = scores >= NEAR_BEST * scores.max(initial=0)
-        return float(counts.min(where=near, initial=self.best_level))
+        return float(counts.min(where=near, initial=self.best_level)) / n_clusters
 
     def _cut(self, tree: np.ndarray, n_clusters: int) -> np.ndarray:
         return branches(tree, len(tree) + 1, n_clusters)[self.pieces]
@@ -213,7 +218,7 @@ class Survey:
         terrain = _thinned(self.terrain, n_clusters)
         of_trees = [self._cut(tree, n_clusters) for tree in (self.joint_tree, *self.trees)]
         pool = candidates(terrain, n_clusters, self.seed, of_trees)
-        return ranked(pool, terrain.graphs, self._fewest_shown() / n_clusters)
+        return ranked(pool, terrain.graphs, self._excess(n_clusters))
 
 
 def cut(fusion: Fusion, n_clusters: int | None, seed: int) -> Clustering:
