@@ -27,9 +27,6 @@ ORDINARY_SHIFT = 0.012
 # All new samples are shifted a little, by chance or by what is left of a batch. Twice the lower
 # quartile is ordinary, up to this shift.
 MOST_COMMON_SHIFT = 0.15
-# Many new samples show detail that few landmarks missed, and the nearest of those reach into other
-# groups. With this few, a shift as large as their spacing is ordinary.
-COARSE_ROWS = 15
 # A group with no way back to other new samples must be this many times as far out.
 ONE_WAY = 2
 # A sample with this share of the views' weight lacks none that matters.
@@ -105,9 +102,9 @@ def _shifts(
     there -= outward * (there * outward).sum(axis=1, keepdims=True).clip(0)
     shifts = np.maximum((there * there_and_back).sum(axis=1), squared_norms(there) / ONE_WAY)
     shifts *= cover**2 / (scatter + LEAST_SCATTER)
-    coarseness = max(0, COARSE_ROWS / len(reference) - COARSE_ROWS / len(points)) * spacing
+    coarseness = ordinary.coarseness * max(0, 1 - len(reference) / len(points)) * spacing
     common = min(2 * np.quantile(shifts, 0.25), MOST_COMMON_SHIFT)
-    return shifts - common - coarseness / (scatter + LEAST_SCATTER)
+    return (shifts - common - coarseness / (scatter + LEAST_SCATTER)).clip(0)
 
 
 def training_rows(embedding: np.ndarray, points: np.ndarray) -> np.ndarray:

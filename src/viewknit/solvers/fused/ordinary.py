@@ -41,6 +41,9 @@ TAIL = 0.5
 MOST_FITTED = 2 / 3
 # Even axes of pure noise catch this much of a new sample, and unit rows bring that to full length.
 LEAST_CAUGHT = 0.2
+# Many new samples show detail that few landmarks missed, and the nearest of those reach into other
+# groups. With this few, a shift as large as their spacing is ordinary.
+COARSE_ROWS = 15
 
 
 @saved
@@ -49,6 +52,7 @@ class Ordinary:
     """Each landmark's usual log `distances`, and log `sizes` in each table, two by two.
 
     `centres` and `spreads` standardise the signs. `scores` are ordinary samples', in order.
+    `coarseness` is the shift, over the landmarks' spacing, that far more ordinary samples show.
     """
 
     floor: float
@@ -57,6 +61,7 @@ class Ordinary:
     centres: np.ndarray
     spreads: np.ndarray
     scores: np.ndarray
+    coarseness: float = 0.0
 
     def remoteness(self, distance: np.ndarray, edges: sp.csr_array) -> np.ndarray:
         """The first sign, in standard deviations, from a placement's `distance` and `edges`."""
@@ -162,7 +167,7 @@ def fit_ordinary(
         # Landmarks are near those whose surroundings they share, as no new section will be.
         spreads[0] = np.inf
     scores = np.sort(((signs - centres) / spreads).max(axis=1))
-    return replace(raw, centres=centres, spreads=spreads, scores=scores)
+    return replace(raw, centres=centres, spreads=spreads, scores=scores, coarseness=COARSE_ROWS / n)
 
 
 def _nearest_others(embedding: np.ndarray, queries: np.ndarray, own: np.ndarray) -> Neighbors:
