@@ -101,7 +101,7 @@ def whitening(pivots: np.ndarray, decay: float) -> np.ndarray:
 def fit_ridge(
     features: np.ndarray, known: Known, ridge: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Slopes, intercepts, and the exact leave-one-out predictions. It centres `features`."""
+    """Slopes, intercepts, and the exact leave-one-out predictions. It overwrites `features`."""
     (centre, features), (prior, targets) = map(known.centred, (features, known.targets))
     gram = features.T @ features
     root = _inverse_root(gram, ridge + 1e-6 * float(gram.trace()))

@@ -52,7 +52,7 @@ class Ordinary:
     """Each landmark's usual log `distances`, and log `sizes` in each table, two by two.
 
     `centres` and `spreads` standardise the signs. `scores` are ordinary samples', in order.
-    `coarseness` is the shift, over the landmarks' spacing, that far more ordinary samples show.
+    Many ordinary samples look shifted from few landmarks, by `coarseness` times their spacing.
     """
 
     floor: float
