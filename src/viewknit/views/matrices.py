@@ -14,7 +14,7 @@ SPARSE_FILL = 0.25
 def is_mostly_zero(table: Matrix) -> bool:
     """Whether a table is to be worked on as a sparse one, however it is stored."""
     n, d = table.shape
-    return bool(d > WIDE and np.count_nonzero(values_of(table)) < SPARSE_FILL * n * d)
+    return bool(d > WIDE and np.count_nonzero(values_of(table) != 0) < SPARSE_FILL * n * d)
 
 
 def dense(table: Matrix) -> np.ndarray:

@@ -35,7 +35,7 @@ def judged_rows(table: Matrix, present: np.ndarray | None = None) -> Matrix:
 def negative_share(table: Matrix) -> float:
     """The share of the non-zero values that are negative."""
     values = values_of(table)
-    return float(np.count_nonzero(values < 0) / (np.count_nonzero(values) or 1))
+    return float(np.count_nonzero(values < 0) / (np.count_nonzero(values != 0) or 1))
 
 
 class Evidence:
