@@ -90,7 +90,10 @@ class Inputs:
         repeated("NAME=TYPE: number, amount, ordered, category, date, text or ignore.", READING),
     ] = ()
     keep_empty: Annotated[
-        bool, option("Keep barcodes that look like empty droplets.", READING, show_default=False)
+        bool,
+        option(
+            "Keep rows that look like empty droplets, or filled in.", READING, show_default=False
+        ),
     ] = False
 
     def arguments(

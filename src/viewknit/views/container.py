@@ -22,6 +22,7 @@ from viewknit.views.join import join, place_nodes, place_rows
 from viewknit.views.kinds import Description, describe
 from viewknit.views.network import Network, as_network
 from viewknit.views.positions import as_positions
+from viewknit.views.stand_ins import StandIns, cleared
 from viewknit.views.table import Matrix, Table, rows_present
 
 
@@ -30,7 +31,7 @@ class Views:
 
     Views with ids are joined by id, in the first one's order, with the ids that it lacks after
     those. A sample lacks a table if its id is absent or its row is all NaN, and lacks a network
-    if it has no edge there.
+    if it has no edge there. Codes such as -999 become NaN, except in a column of a declared type.
 
     Parameters
     ----------
@@ -48,7 +49,8 @@ class Views:
         By a column's name, its type where the guess is wrong: "number", "amount", "ordered",
         "category", "date", "text" or "ignore".
     keep_empty : bool
-        Keep the rows that look like the empty droplets of an unfiltered single-cell matrix.
+        Keep the rows that look like the empty droplets of an unfiltered single-cell matrix, and
+        those that look filled in for samples that lack a table.
 
     Attributes
     ----------
@@ -133,6 +135,7 @@ class Views:
             for name, network in networks.items()
             if network.distances
         ]
+        self.stand_ins = tuple(self._clear(v, not keep_empty) for v in range(len(tables)))
         for name, table in {} if keep_empty else tables.items():
             if (empty := empty_droplets(table, name)) is not None:
                 self._set_aside(places[name][empty & held[name]], name)
@@ -141,6 +144,14 @@ class Views:
         self.positions: np.ndarray | None = self.with_positions(positions).positions
         for note in self.notes:
             warnings.warn(note, stacklevel=2)
+
+    def _clear(self, v: int, of_filler: bool) -> StandIns | None:
+        before, after = self.features[:v], self.features[v + 1 :]
+        others = (*before, *after, *self.graphs) if of_filler else ()
+        found = cleared(self.table(v), self._has_table[:, v], self.names[v], others)
+        self.features, self._has_table[:, v] = (*before, found.values, *after), found.present
+        self.notes += found.notes
+        return found.stand_ins
 
     def _set_aside(self, droplets: np.ndarray, name: str) -> None:
         self._has_table[droplets] = False

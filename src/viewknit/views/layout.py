@@ -14,6 +14,7 @@ from viewknit.views.matrices import dense
 from viewknit.views.parsing import as_text
 from viewknit.views.profile import Profile
 from viewknit.views.selection import largest
+from viewknit.views.stand_ins import StandIns
 from viewknit.views.table import Column, Matrix, Table
 
 # New data is refused if the columns that it lacks held more of the signal than this.
@@ -35,6 +36,7 @@ class Layout:
     columns: list[str] | None
     encoding: tuple[Column, ...]
     profile: Profile | None
+    stand_ins: StandIns | None = None
 
     @property
     def holds_text(self) -> bool:

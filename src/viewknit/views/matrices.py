@@ -77,6 +77,13 @@ def column_means(table: Matrix, present: np.ndarray) -> np.ndarray:
     return column_sums(table, values) / np.maximum(counts, 1)
 
 
+def column_ranges(table: Matrix) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's least and greatest value, but for NaN."""
+    if sp.issparse(table):
+        return table.nanmin(axis=0).toarray(), table.nanmax(axis=0).toarray()
+    return np.fmin.reduce(table), np.fmax.reduce(table)
+
+
 def filled(table: Matrix, means: np.ndarray) -> Matrix:
     """`table` with `means` in its NaN cells."""
     values = values_of(table)

@@ -1,7 +1,7 @@
 """What a model was trained on, and how new samples are lined up with it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import ClassVar
 
@@ -16,6 +16,7 @@ from viewknit.views.join import place_rows, positions
 from viewknit.views.kinds import Description
 from viewknit.views.layout import Layout, as_frame
 from viewknit.views.profile import Profile
+from viewknit.views.stand_ins import cleared
 from viewknit.views.table import Column, Matrix, rows_present
 
 
@@ -90,8 +91,8 @@ class Schema:
                 profile = Profile.of(table.values, present[:, v], about, kind, named)
             except InputError as error:
                 raise InputError(f"view {about.name!r}: {error}") from error
-            width = int(table.values.shape[1])
-            return Layout(views.sources[v], width, table.columns, table.encoding, profile)
+            columns = int(table.values.shape[1]), table.columns, table.encoding
+            return Layout(views.sources[v], *columns, profile, views.stand_ins[v])
 
         layouts = tuple(thread_map(layout, range(len(views.features))))
         positioned = views.positions is not None
@@ -134,6 +135,8 @@ class Schema:
         for v, layout in enumerate(self.layouts):
             source = source_of.get(layout.source)
             if source and (found := self._table(views, source, v, model)):
+                if layout.stand_ins:
+                    found = layout.stand_ins.taken_out(*found, self.names[v])
                 features[v], present[:, v] = found
                 if layout.profile:
                     layout.profile.check(*found, self.names[v], layout.columns)
@@ -170,9 +173,9 @@ class Schema:
             cells, rows = frame
             table = layout.encoded(cells, name, None if views.ids is None else views.ids[rows])
             present = np.zeros(len(views), bool)
-            present[rows] = rows_present(table, name)
-            values = place_rows(layout.arranged(table, name, model), rows, len(views))
-            return values, present
+            values, present[rows], *_ = cleared(table, rows_present(table, name), name)
+            values = layout.arranged(replace(table, values=values), name, model)
+            return place_rows(values, rows, len(views)), present
         # The tables that one source gives have the same endings to their names.
         if (given := source + name.removeprefix(layout.source)) not in views.table_names:
             return None
