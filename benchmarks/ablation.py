@@ -54,7 +54,7 @@ ABLATIONS = {
     "merging with regard to size": ({"partition.LEANS": (1.0,)}, CUTS),
     "a power that follows the best level": ({"partition.POWER_SLOPE": 0}, CUTS),
     "dropping heavy cuts": ({"partition.CLEARLY_LIGHTER": 1e9}, CUTS),
-    "fewer edges for tiny clusters": ({"cut.NEIGHBOR_SHARE": 1e9}, CUTS[:2]),
+    "fewer edges for tiny clusters": ({"survey.NEIGHBOR_SHARE": 1e9}, CUTS[:2]),
     "the consensus": ({"partition.VOTING_CUTS": 1}, CUTS),
     "redrawing borders": ({"partition.BORDER_ROUNDS": 0}, CUTS),
 }

@@ -131,15 +131,20 @@ class Fused(TransformerMixin, Estimator):
         settings = Settings(kinds, self._fixed_weights(), k, self.n_landmarks, self._seed())
         return fuse_views(samples, settings, labels)
 
-    def _with_fusion(self, fusion: Fusion, rule: Any, result: Result) -> Fit:
-        """`rule` and `result`, with all that the fusion found."""
+    def _with_fusion(self, fusion: Fusion, rule: Any, result: Result, replicates: bool) -> Fit:
+        """`rule` and `result`, with all that the fusion found.
+
+        With `replicates`, an ordinary new sample is one of a new set.
+        """
         space, placement = fusion.landmarks.space, fusion.placement
         graph = links = None
         if fusion.solves_all:
             graph = spread(fusion.graphs.fused, fusion.landmarks.rows, len(fusion))
         elif fusion.networks:
             links = spread(fusion.links(), np.flatnonzero(~self.unplaced_), len(self.unplaced_))
-        predictor = FusedPredictor(fusion.landmarks, rule, self.unplaced_, fusion.graphs.k, links)
+        ordinary = fusion.ordinary_set if replicates else fusion.landmarks.ordinary
+        landmarks = replace(fusion.landmarks, ordinary=ordinary)
+        predictor = FusedPredictor(landmarks, rule, self.unplaced_, fusion.graphs.k, links)
         return predictor, replace(
             result,
             unplaced=~placement.placed,
@@ -259,7 +264,7 @@ class FusedGraph(Fused):
 
     def _fit(self, samples: Samples) -> Fit:
         fusion = self._fuse(samples)
-        return self._with_fusion(fusion, fusion, Result())
+        return self._with_fusion(fusion, fusion, Result(), False)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the graph of `X`: `Views`, a list or dict of tables, a MuData, or one table.

@@ -13,6 +13,7 @@ from viewknit.solvers.fused.block_model import heeded
 from viewknit.solvers.fused.fusion import Fusion
 from viewknit.solvers.fused.label import label
 from viewknit.solvers.fused.place import Placement
+from viewknit.solvers.fused.replicates import has_labelled_replicates
 from viewknit.solvers.fused.unlabelled import by_majority
 from viewknit.views.schema import Samples
 
@@ -102,7 +103,8 @@ class FusedClassifier(Guarded, Classifier):
             novelty=found.novelty,
             novel=self._novel(found.novelty),
         )
-        return self._with_fusion(fusion, found.labelling, result)
+        replicates = has_labelled_replicates(fusion, codes)
+        return self._with_fusion(fusion, found.labelling, result, replicates)
 
     def _predict_proba(self, samples: Samples) -> np.ndarray:
         rule = self._predictor.rule

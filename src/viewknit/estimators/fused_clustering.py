@@ -13,6 +13,7 @@ from viewknit.estimators.result import Result
 from viewknit.estimators.settings import Rule, optional, whole
 from viewknit.solvers.fused.cut import NO_GROUPS, cut, level
 from viewknit.solvers.fused.fusion import Fusion
+from viewknit.solvers.fused.replicates import has_replicates
 from viewknit.views import Views
 from viewknit.views.schema import Samples
 
@@ -114,7 +115,7 @@ class FusedClustering(Guarded, Clusterer):
             split_support=found.support,
             notes=[NO_GROUPS] if count == 1 and self.n_clusters is None else [],
         )
-        return self._with_fusion(fusion, found.tree, result)
+        return self._with_fusion(fusion, found.tree, result, has_replicates(fusion, count))
 
     def _level(self, n_clusters: int | None) -> np.ndarray:
         check_is_fitted(self)

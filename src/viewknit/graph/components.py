@@ -19,6 +19,11 @@ def by_size(labels: np.ndarray) -> np.ndarray:
     return numbers[labels]
 
 
+def effective_count(labels: np.ndarray) -> float:
+    """The number of groups, were all as large as that of a random member (inverse Simpson)."""
+    return float(len(labels) ** 2 / np.square(np.bincount(labels)).sum())
+
+
 def components(graph: sp.csr_array) -> np.ndarray:
     """Each node's component in a symmetric graph, largest first."""
     # The search for strong components needs no transpose, and here finds the same.
@@ -36,6 +41,16 @@ def indicators(labels: np.ndarray, n_groups: int | None = None) -> sp.csr_array:
     given = labels >= 0
     entries = (np.ones(given.sum(), np.float32), (given.nonzero()[0], labels[given]))
     return sp.csr_array(entries, shape=(len(labels), n_groups or labels.max() + 1))
+
+
+def group_means(labels: np.ndarray, points: np.ndarray) -> np.ndarray:
+    members = indicators(labels).T
+    return members @ points / members.sum(axis=1)[:, None]
+
+
+def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The groups, numbered from 0, that are of one group in both."""
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
 
 
 def weight_by_group(graph: sp.csr_array, labels: np.ndarray) -> np.ndarray:

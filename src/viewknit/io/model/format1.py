@@ -18,10 +18,11 @@ from viewknit.graph.components import indicators
 from viewknit.io.model import format1_tables
 from viewknit.io.model.tree import checked, decode
 from viewknit.nn.inputs import NeighborRule
-from viewknit.solvers.fused.cut import Tree, leaf_flow, tree_over
+from viewknit.solvers.fused.cut import Tree, tree_over
 from viewknit.solvers.fused.discriminant import Discriminant
 from viewknit.solvers.fused.graphs import NEIGHBORS
 from viewknit.solvers.fused.labelling import Labelling
+from viewknit.solvers.fused.survey import leaf_flow
 from viewknit.solvers.fused.vote import Vote
 
 State = dict[str, Any]

@@ -8,49 +8,35 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from viewknit.graph.components import components, indicators
-from viewknit.graph.hierarchy import agglomerate, branches, flow_between
-from viewknit.graph.laplacian import scaled
-from viewknit.graph.weights import strongest_edges
+from viewknit.graph.components import crossed, group_means, indicators, own_share
+from viewknit.graph.hierarchy import agglomerate, branches
 from viewknit.runtime import InputError, saved
 from viewknit.runtime.progress import announce
 from viewknit.runtime.threads import blocks, thread_map
 from viewknit.solvers.fused.block_model import fit_block_model, heeded, thinned
 from viewknit.solvers.fused.discriminant import fit_discriminant
 from viewknit.solvers.fused.fusion import Fusion
-from viewknit.solvers.fused.levels import Evidence, Levels, clear_groups, notable
-from viewknit.solvers.fused.mixture import mixture_cut, mixture_scores
+from viewknit.solvers.fused.levels import FINEST_LEVEL, Evidence, notable
 from viewknit.solvers.fused.partition import (
     LEANS,
-    Terrain,
-    candidates,
-    consensus,
-    polished,
-    ranked,
     reassigned,
-    with_borders_redrawn,
 )
 from viewknit.solvers.fused.place import Landmarks, Placement
+from viewknit.solvers.fused.replicates import SETS_PER_GROUP, fuse_sets, has_replicates
 from viewknit.solvers.fused.structure import split_support
+from viewknit.solvers.fused.survey import Survey, leaf_flow
 from viewknit.solvers.fused.vote import Vote
-from viewknit.solvers.kmeans import kmeans_starts
-from viewknit.solvers.landmarks import distinct_rows
 from viewknit.views.blocks import BLOCK_VALUES, stack, take_rows
 from viewknit.views.matrices import dense, squared_norms
 
-# The tree has at least this many leaves, if there are as many samples that differ.
-LEAVES = 160
-LEAF_STEPS = 5
-# A cut is obvious if the next merge would cross this many times less flow than any before it.
-OBVIOUS_GAP = 10
-# A cluster can fill neighbour lists of up to about this share of its size from within.
-NEIGHBOR_SHARE = 0.6
+# Tight sets that keep under this share of their edges leave enough to show which belong together.
+KEPT_INSIDE = 0.5
+# Beside the edges among the sets' centres, the landmarks' own count this much in the tree.
+OWN_FLOW = 0.1
 # Each round carries the clusters one edge further. More of them move few samples.
 NETWORK_ROUNDS = 4
 # They end once less than this part of all shares has moved.
 SETTLED = 0.02
-# Scores of levels within this of the best are a tie.
-NEAR_BEST = 0.95
 NO_GROUPS = (
     "the samples are no more clustered than a cloud with no groups, so they form one cluster. "
     "Ask for a number of clusters to slice them all the same"
@@ -87,7 +73,7 @@ class Tree:
         self, landmarks: Landmarks, placement: Placement, shares: Callable[[slice], np.ndarray]
     ) -> list[np.ndarray]:
         """`assign` for every sample, a strip at a time. `shares` gives those of a strip."""
-        centres = _centres(self.clusters[self.leaves], landmarks.embedding)
+        centres = group_means(self.clusters[self.leaves], landmarks.embedding)
         strips = blocks(len(placement.twin), BLOCK_VALUES // len(self.clusters))
         parts = thread_map(lambda rows: self.assign(placement[rows], shares(rows), centres), strips)
         return [np.concatenate(column) for column in zip(*parts, strict=True)]
@@ -124,101 +110,12 @@ def level(linkage: np.ndarray, leaves: np.ndarray, n_clusters: int) -> np.ndarra
     return np.r_[np.argsort(np.argsort(-sizes, kind="stable"))[groups], -1]
 
 
-def leaf_flow(graph: sp.csr_array, leaves: np.ndarray, embedding: np.ndarray) -> np.ndarray:
-    """The flow between leaves, and a trace more between near ones, to put islands in order."""
-    flow, centres = flow_between(graph, leaves), _centres(leaves, embedding)
-    norms, mass = np.square(centres).sum(axis=1), flow.sum(axis=1) + 1e-9
-    nearness = np.exp(2 * centres @ centres.T - norms - norms[:, None], dtype=float)
-    return flow + 1e-6 * nearness * np.outer(mass, mass) / (mass + mass[:, None])
-
-
 def tree_over(flow: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """The linkage in which `clusters` is a level. Heights rise, as SciPy's tools expect."""
     linkage = agglomerate(flow, clusters, lean=min(LEANS))
     heights = np.log1p(linkage[:, 2])
     linkage[:, 2] = np.maximum.accumulate(heights) + 1e-6 * np.arange(len(heights))
     return linkage
-
-
-def _pieces(terrain: Terrain, count: int, seed: int) -> np.ndarray:
-    """About `count` compact pieces, none of which spans two islands of the joint graph."""
-    joint, points = terrain.graphs.joint, terrain.smoothed
-    pieces = polished(joint, kmeans_starts(points, min(count, len(points)), seed, 1, LEAF_STEPS)[0])
-    return _crossed(components(joint), pieces)
-
-
-def _crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
-
-
-def _thinned(terrain: Terrain, n_clusters: int) -> Terrain:
-    """With fewer edges, if the clusters are too small to fill the graph's neighbour lists."""
-    graphs, k = terrain.graphs, max(2, int(NEIGHBOR_SHARE * len(terrain.embedding) / n_clusters))
-    if k >= graphs.k:
-        return terrain
-    joint, fused = (strongest_edges(graph, k) for graph in (graphs.joint, graphs.fused))
-    return Terrain.of(replace(graphs, joint=joint, fused=fused, k=k), terrain.embedding)
-
-
-class Survey:
-    """The landmarks in small pieces, and the evidence for each level of a tree over those."""
-
-    def __init__(self, fusion: Fusion, n_clusters: int | None, seed: int) -> None:
-        graphs, embedding = fusion.graphs, fusion.landmarks.embedding
-        distinct_rows([embedding.round(4)], graphs.k, n_clusters or 1)
-        # A landmark that stands for many equal rows, as in a table of categories, weighs as many.
-        copies = np.bincount(fusion.placement.twin + 1)[1:].astype(np.float32)
-        joint, fused = (scaled(graph, copies, copies) for graph in (graphs.joint, graphs.fused))
-        graphs = replace(graphs, joint=joint, fused=fused)
-        self.terrain, self.seed = Terrain.of(graphs, embedding), seed
-        self.regions = fusion.landmarks.space.surroundings
-        self.pieces = _pieces(self.terrain, max(LEAVES, (n_clusters or 0) + LEAVES // 2), seed)
-        self.joint_tree = agglomerate(leaf_flow(graphs.joint, self.pieces, embedding))
-        fewest = clear_groups(self.joint_tree)
-        flow = leaf_flow(graphs.fused, self.pieces, embedding)
-        self.trees = trees = [agglomerate(flow, lean=lean) for lean in (*LEANS, 0)]
-        self.evidence = Levels(flow, self.pieces, embedding, trees).evidence(fewest, n_clusters)
-        if self.regions:
-            self.evidence["score"], fewest = mixture_scores(embedding, self.evidence["k"], seed), 1
-        scored = zip(self.evidence["score"], map(int, self.evidence["k"]), strict=True)
-        self.best_level = max((pair for pair in scored if pair[1] >= fewest), default=(0, 1))[1]
-        if self.regions and not self.regions.varied:
-            self.best_level = 1
-
-    def _excess(self, n_clusters: int) -> float:
-        """How many times more groups the graph shows than `n_clusters`: 1 at its own best level.
-
-        Elsewhere it goes by the coarsest level that scores nearly as well, which chance moves less.
-        """
-        if n_clusters == self.best_level:
-            return 1.0
-        counts, scores = (np.array(self.evidence[name]) for name in ("k", "score"))
-        near = scores >= NEAR_BEST * scores.max(initial=0)
-        return float(counts.min(where=near, initial=self.best_level)) / n_clusters
-
-    def _cut(self, tree: np.ndarray, n_clusters: int) -> np.ndarray:
-        return branches(tree, len(tree) + 1, n_clusters)[self.pieces]
-
-    def _obvious(self, n_clusters: int) -> np.ndarray | None:
-        """The joint graph's parts, if it all but falls into just so many, none of them tiny."""
-        heights, done = self.joint_tree[:, 2], len(self.joint_tree) + 1 - n_clusters
-        if heights[done] <= OBVIOUS_GAP * heights[:done].max(initial=0):
-            return None
-        labels = self._cut(self.joint_tree, n_clusters)
-        return labels if np.bincount(labels).min() > self.terrain.graphs.k else None
-
-    def cuts(self, n_clusters: int) -> list[np.ndarray]:
-        """Cuts into `n_clusters`, best first; just one if the joint graph falls apart so."""
-        if n_clusters in (1, len(self.pieces)):
-            return [np.arange(len(self.pieces)) % n_clusters]
-        if self.regions:
-            return [mixture_cut(self.terrain.embedding, n_clusters, self.seed)]
-        if (labels := self._obvious(n_clusters)) is not None:
-            return [labels]
-        terrain = _thinned(self.terrain, n_clusters)
-        of_trees = [self._cut(tree, n_clusters) for tree in (self.joint_tree, *self.trees)]
-        pool = candidates(terrain, n_clusters, self.seed, of_trees)
-        return ranked(pool, terrain.graphs, self._excess(n_clusters))
 
 
 def cut(fusion: Fusion, n_clusters: int | None, seed: int) -> Clustering:
@@ -230,31 +127,41 @@ def cut(fusion: Fusion, n_clusters: int | None, seed: int) -> Clustering:
         If fewer samples differ than there are to be clusters.
     """
     announce("cutting the graph")
-    survey, placement = Survey(fusion, n_clusters, seed), fusion.placement
-    is_chosen = n_clusters is None
-    n_clusters, embedding = int(n_clusters or survey.best_level), fusion.landmarks.embedding
-    labels = consensus(survey.cuts(n_clusters))
-    if not survey.regions:
-        labels = with_borders_redrawn(survey.terrain, labels)
+    survey, sets, across = Survey.of(fusion, n_clusters, seed), fusion.sets, None
+    placement, embedding = fusion.placement, fusion.landmarks.embedding
+    # Each landmark's node in the graph that is cut.
+    pieces, nodes = survey.pieces, np.arange(len(embedding))
+    if sets is not None and own_share(fusion.graphs.fused, sets).mean() > KEPT_INSIDE:
+        _, centres, across = fuse_sets(fusion, sets, seed)
+        if has_replicates(fusion, n_clusters or FINEST_LEVEL / SETS_PER_GROUP):
+            survey, nodes = Survey(across, centres, n_clusters, seed), sets
+    is_chosen, n_clusters = n_clusters is None, int(n_clusters or survey.best_level)
+    labels = survey.best_cut(n_clusters)[nodes]
     vote = _vote(embedding, labels)
     if heeded(fusion.landmarks.space).any():
         labels, vote = _along_networks(fusion, labels, vote)
-    own = _crossed(labels, survey.pieces)
+    own = crossed(labels, pieces)
     clusters = labels[np.unique(own, return_index=True)[1]]
     tree = Tree(own, clusters, vote)
     shares = partial(_shares, fusion, vote)
     leaves, confidence = tree.assign_all(fusion.landmarks, placement, shares)
-    linkage = tree_over(leaf_flow(fusion.graphs.fused, own, embedding), clusters)
-    support = split_support(linkage, own, embedding, n_clusters, seed)
+    flow = leaf_flow(fusion.graphs.fused, own, embedding)
+    if sets is not None and across:
+        flow = OWN_FLOW * flow + _flow_across(across.fused, sets, own)
+    linkage = tree_over(flow, clusters)
+    node_leaves = own[np.unique(nodes, return_index=True)[1]]
+    support = split_support(linkage, node_leaves, survey.terrain.embedding, n_clusters, seed)
     if is_chosen and n_clusters > 1 and support[-1] < 1:
         n_clusters, confidence = 1, placement.placed.astype(np.float32)
     evidence = notable(survey.evidence, n_clusters)
     return Clustering(tree, n_clusters, linkage, support, leaves, confidence, evidence)
 
 
-def _centres(labels: np.ndarray, embedding: np.ndarray) -> np.ndarray:
-    members = indicators(labels).T
-    return members @ embedding / members.sum(axis=1)[:, None]
+def _flow_across(graph: sp.csr_array, sets: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """Between the landmarks' `leaves`, from a `graph` among their `sets`."""
+    shares = indicators(leaves).T @ indicators(sets) / np.bincount(sets)
+    flow = (shares @ graph @ shares.T).toarray()
+    return flow / flow.sum()
 
 
 def _centrality(points: np.ndarray, centres: np.ndarray, own: Any) -> np.ndarray:

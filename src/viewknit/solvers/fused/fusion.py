@@ -14,8 +14,9 @@ from viewknit.runtime.progress import announce
 from viewknit.solvers.batches import BATCH_ROWS
 from viewknit.solvers.fused.graphs import NEIGHBORS, Graphs, fuse_graphs, unit_degree
 from viewknit.solvers.fused.ordinary import Ordinary, fit_ordinary
-from viewknit.solvers.fused.place import Landmarks, Placement
+from viewknit.solvers.fused.place import SAME_POINT, Landmarks, Placement
 from viewknit.solvers.fused.rare import rare_rows
+from viewknit.solvers.fused.sets import tight_sets
 from viewknit.solvers.fused.space import fit_space
 from viewknit.solvers.fused.tables import Coordinates
 from viewknit.solvers.landmarks import VOTERS, choose_landmarks, distinct_rows
@@ -37,7 +38,10 @@ class Settings:
 @saved
 @dataclass(frozen=True)
 class Fusion:
-    """The landmarks, their graphs and reliabilities, and all samples' places and networks."""
+    """The landmarks, their graphs and reliabilities, and all samples' places and networks.
+
+    If the landmarks come in tight `sets`, `ordinary_set` tells what a new one is like.
+    """
 
     landmarks: Landmarks
     reliabilities: list[np.ndarray]
@@ -45,6 +49,8 @@ class Fusion:
     placement: Placement
     networks: list[sp.csr_array]
     agreement: np.ndarray
+    sets: np.ndarray | None = None
+    ordinary_set: Ordinary | None = None
 
     def __len__(self) -> int:
         return len(self.placement.twin)
@@ -94,14 +100,18 @@ def fuse_views(samples: Samples, settings: Settings, labels: np.ndarray | None =
     ):
         # The choice of genes and axes must see a rare group too, so all is learned again.
         fusion = _fuse(samples, np.union1d(rows, rare), settings, labels)
-    return replace(fusion, landmarks=replace(fusion.landmarks, ordinary=_ordinary(fusion, samples)))
+    return replace(
+        fusion,
+        landmarks=replace(fusion.landmarks, ordinary=_ordinary(fusion, samples, None)),
+        ordinary_set=None if fusion.sets is None else _ordinary(fusion, samples, fusion.sets),
+    )
 
 
-def _ordinary(fusion: Fusion, samples: Samples) -> Ordinary:
+def _ordinary(fusion: Fusion, samples: Samples, sets: np.ndarray | None) -> Ordinary:
     landmarks, views, joint = fusion.landmarks, fusion.views, fusion.graphs.joint
     rows, distance = landmarks.rows, fusion.placement.distance[landmarks.rows]
     return fit_ordinary(
-        landmarks.space, views, landmarks.embedding, joint, distance, samples.features, rows
+        landmarks.space, views, landmarks.embedding, joint, distance, samples.features, rows, sets
     )
 
 
@@ -139,4 +149,6 @@ def _fuse(
     twin[chosen[usable]] = twins
     reliabilities = [view.reliability for view in views]
     placement = replace(placement, twin=twin)
-    return Fusion(landmarks, reliabilities, graphs, placement, list(samples.graphs), agreement)
+    # Averaging over positions makes sets of its own.
+    sets = None if space.surroundings else tight_sets(Neighbors(indices, distances), SAME_POINT)
+    return Fusion(landmarks, reliabilities, graphs, placement, [*samples.graphs], agreement, sets)

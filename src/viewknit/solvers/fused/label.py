@@ -11,7 +11,6 @@ from viewknit.graph.weights import fuse, unit_sums
 from viewknit.runtime import InputError
 from viewknit.runtime.progress import announce
 from viewknit.solvers.fused import learners, unlabelled
-from viewknit.solvers.fused.cut import Survey
 from viewknit.solvers.fused.fusion import Fusion
 from viewknit.solvers.fused.known import Known
 from viewknit.solvers.fused.label_shift import weighed
@@ -19,7 +18,9 @@ from viewknit.solvers.fused.labelling import Labelling
 from viewknit.solvers.fused.learners import Learner
 from viewknit.solvers.fused.place import Block, Placement
 from viewknit.solvers.fused.pooling import OUTPUT_SCALE, SUSPECT, doubt, fit_pool, pooled
+from viewknit.solvers.fused.replicates import collapsed, has_labelled_replicates, share_labels
 from viewknit.solvers.fused.spread import feature_groups, spread_labels
+from viewknit.solvers.fused.survey import Survey
 from viewknit.solvers.fused.tables import DIMENSIONS
 from viewknit.solvers.fused.vote import settled
 from viewknit.views.blocks import take_rows
@@ -76,6 +77,26 @@ def label(
     placement, landmarks, given = fusion.placement, fusion.landmarks, codes >= 0
     if not placement.placed[given].any():
         raise InputError("every labelled sample is empty: it has only zeros, and no edge")
+    sets = fusion.sets if has_labelled_replicates(fusion, codes) else None
+    if sets is None or not share_labels(fusion, sets, codes):
+        found = _label(fusion, codes, seed, samples, used)
+    else:
+        found = _label(collapsed(fusion, sets, seed), codes, seed, samples, used)
+        vote, lacking = found.labelling.vote, np.asarray(found.labelling.novelty)
+        vote = replace(vote, shares=vote.shares[sets])
+        found = found._replace(labelling=replace(found.labelling, vote=vote, novelty=lacking[sets]))
+    unusual = found.novelty
+    if landmarks.ordinary:
+        unusual = unusual.clip(unlabelled.of_lone_samples(landmarks.ordinary, placement, given))
+    tally = sp.csr_array(indicators(placement.twin, len(landmarks.rows)).T @ indicators(codes))
+    return found._replace(labelling=replace(found.labelling, given=tally), novelty=unusual)
+
+
+def _label(
+    fusion: Fusion, codes: np.ndarray, seed: int, samples: Samples | None, used: np.ndarray
+) -> Labelled:
+    """All of `label` but the given labels' tally and the novelty of lone samples."""
+    placement, landmarks, given = fusion.placement, fusion.landmarks, codes >= 0
     labeller = _Labeller(fusion, int(codes.max()) + 1, seed, samples, used)
     labelling, probabilities, tested, held_out, noise = labeller.fit(codes)
     doubts, wrong = np.zeros(len(codes), np.float32), np.zeros(len(codes), bool)
@@ -99,11 +120,7 @@ def label(
     suggested[tested.rows] = held_out.argmax(axis=1)
     unusual = unlabelled.by_majority(placement, lacking) * ~given
     unusual[placement.placed & ~given & ~probabilities.any(axis=1)] = 1
-    if landmarks.ordinary:
-        unusual = unusual.clip(unlabelled.of_lone_samples(landmarks.ordinary, placement, given))
-    tally = sp.csr_array(indicators(placement.twin, len(own)).T @ indicators(codes))
-    labelling = replace(labelling, given=tally, novelty=lacking)
-    return Labelled(labelling, probabilities, suggested, doubts, unusual)
+    return Labelled(replace(labelling, novelty=lacking), probabilities, suggested, doubts, unusual)
 
 
 def _landmark_codes(placement: Placement, codes: np.ndarray, n_landmarks: int) -> np.ndarray:
@@ -133,7 +150,7 @@ class _Labeller:
         self.samples, self.used = samples, used
         self.solved = bool((fusion.placement.twin >= 0)[fusion.placement.placed].all())
         self.joined = fusion.landmarks.space.joined(fusion.views)
-        self.survey = Survey(fusion, min(n_classes, len(self.joined)), seed)
+        self.survey = Survey.of(fusion, min(n_classes, len(self.joined)), seed)
         self.groups = feature_groups(fusion, self.survey, n_classes, seed)
 
     def fit(self, codes: np.ndarray) -> _Trial:

@@ -60,8 +60,8 @@ def of_new_samples(
     signs = np.column_stack([signs[:, 0] * np.sqrt(cover), signs[:, 1:]])
     if len(rows) > VOTERS and landmarks.space.correction:
         signs = signs - np.median(signs[rows], axis=0).clip(0, NOISIER_BATCH)
-    # Samples that share their surroundings share their noise, and so look shifted together.
-    if len(rows) > VOTERS and not landmarks.space.surroundings:
+    # Replicates, and samples that share their surroundings, share noise and look shifted together.
+    if len(rows) > VOTERS and not (ordinary.replicates or landmarks.space.surroundings):
         tested = np.sort(np.random.default_rng(0).permutation(rows)[:GROUP_ROWS])
         shifts[tested] = found = _shifts(landmarks, ordinary, placement[tested], cover[tested])
         if len(others := np.setdiff1d(rows, tested, assume_unique=True)):

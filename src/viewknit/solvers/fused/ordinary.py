@@ -8,7 +8,7 @@ those of the landmarks, each treated as new: conformal prediction.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
@@ -24,6 +24,7 @@ from viewknit.views import Matrix
 from viewknit.views.blocks import take_rows
 from viewknit.views.matrices import squared_norms
 from viewknit.views.prepare import Preparation
+from viewknit.views.selection import first_of_each
 
 # So many landmarks stand for ordinary samples: enough that most groups have some.
 PROBES = 2000
@@ -53,6 +54,7 @@ class Ordinary:
 
     `centres` and `spreads` standardise the signs. `scores` are ordinary samples', in order.
     Many ordinary samples look shifted from few landmarks, by `coarseness` times their spacing.
+    With `replicates`, the ordinary sample is one of a new set.
     """
 
     floor: float
@@ -62,6 +64,7 @@ class Ordinary:
     spreads: np.ndarray
     scores: np.ndarray
     coarseness: float = 0.0
+    replicates: bool = False
 
     def remoteness(self, distance: np.ndarray, edges: sp.csr_array) -> np.ndarray:
         """The first sign, in standard deviations, from a placement's `distance` and `edges`."""
@@ -125,6 +128,7 @@ def fit_ordinary(
     distance: np.ndarray,
     tables: Sequence[Matrix],
     rows: np.ndarray,
+    sets: np.ndarray | None = None,
 ) -> Ordinary:
     """Score some landmarks as if they were new.
 
@@ -135,8 +139,11 @@ def fit_ordinary(
         The landmarks' coordinates, their graph, and their mean squared distance to neighbours.
     tables : sequence of matrices
         The tables of all samples, of which the landmarks are `rows`.
+    sets : ndarray of shape (n_landmarks,), optional
+        Each landmark's set of replicates, all of which count as new with it.
     """
-    n = len(rows)
+    n, replicates = len(rows), sets is not None
+    sets = np.arange(n) if sets is None else sets
     probes = np.sort(np.random.default_rng(0).permutation(n)[:PROBES])
     moved = [view.take(probes) for view in views]
     shares, average = space.shares(moved), transitions(joint)
@@ -145,7 +152,7 @@ def fit_ordinary(
     def as_new(v: int) -> None:
         how, has, pair = space.tables[v], shares[:, v] > 0, slice(2 * v, 2 * v + 2)
         points, residuals = how.preparation.unclipped(take_rows(tables[v], rows[probes]), has)
-        residual, count = float(np.median(residuals[has])), int(views[v].present.sum())
+        residual, count = float(np.median(residuals[has])), len(np.unique(sets[views[v].present]))
         shrunk = points * _shrinkage(how.preparation.variances, residual, count)
         residuals = residuals + squared_norms(points) - squared_norms(shrunk)
         sizes[:, pair] = _log_sizes(how.preparation, shrunk, residuals.clip(0))
@@ -155,7 +162,7 @@ def fit_ordinary(
             moved[v].points[:] += how.sphere(shrunk, has) - how.sphere(points, has)
 
     thread_map(as_new, np.flatnonzero(shares[:, : len(tables)].any(axis=0)).tolist())
-    found = _nearest_others(embedding, space.embed(space.joined(moved)), probes)
+    found = _nearest_others(embedding, space.embed(space.joined(moved)), probes, sets)
     edges = voting_edges(found, np.ones(len(probes), bool), n)
     floor = FLOOR * float(distance.mean()) + 1e-12
     logs, usual = np.log(distance + floor).astype(np.float32), usual.astype(np.float32)
@@ -167,15 +174,22 @@ def fit_ordinary(
         # Landmarks are near those whose surroundings they share, as no new section will be.
         spreads[0] = np.inf
     scores = np.sort(((signs - centres) / spreads).max(axis=1))
-    return replace(raw, centres=centres, spreads=spreads, scores=scores, coarseness=COARSE_ROWS / n)
+    return Ordinary(floor, logs, usual, centres, spreads, scores, COARSE_ROWS / n, replicates)
 
 
-def _nearest_others(embedding: np.ndarray, queries: np.ndarray, own: np.ndarray) -> Neighbors:
-    """Each query's nearest in `embedding`, but for its `own` row unless that is the only one."""
-    found = build_index(embedding, len(queries)).query(queries, min(VOTERS + 1, len(embedding)))
-    order = np.argsort(found.indices == own[:, None], axis=1, kind="stable")
-    kept = order[:, : max(1, order.shape[1] - 1)]
-    return Neighbors(*(np.take_along_axis(part, kept, axis=1) for part in found))
+def _nearest_others(
+    embedding: np.ndarray, queries: np.ndarray, own: np.ndarray, sets: np.ndarray
+) -> Neighbors:
+    """Each query's nearest in `embedding`, but for the set of its `own` row unless that is all."""
+    # No more of a set could vote, and so a short search gets past the own one.
+    rows = first_of_each(np.arange(len(sets)), sets, VOTERS)
+    most = np.bincount(sets[rows]).max()
+    indices, distances = build_index(embedding[rows], len(queries)).query(
+        queries, min(VOTERS + most, len(rows))
+    )
+    order = np.argsort(sets[rows[indices]] == sets[own, None], axis=1, kind="stable")
+    kept = order[:, : max(1, order.shape[1] - most)]
+    return Neighbors(*(np.take_along_axis(part, kept, 1) for part in (rows[indices], distances)))
 
 
 def _filled(average: sp.csr_array, rows: np.ndarray, values: np.ndarray) -> np.ndarray:

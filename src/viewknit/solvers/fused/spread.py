@@ -13,12 +13,12 @@ from viewknit.graph.hierarchy import flow_between
 from viewknit.graph.laplacian import transitions
 from viewknit.graph.propagation import diffuse
 from viewknit.runtime.progress import announce
-from viewknit.solvers.fused.cut import Survey
 from viewknit.solvers.fused.discriminant import fit_discriminant
 from viewknit.solvers.fused.fusion import Fusion
 from viewknit.solvers.fused.known import Known
 from viewknit.solvers.fused.learners import KERNEL_DECAY, whitening
 from viewknit.solvers.fused.partition import conductances
+from viewknit.solvers.fused.survey import Survey
 from viewknit.solvers.fused.tables import Coordinates
 from viewknit.solvers.fused.view_weights import NEGLIGIBLE
 from viewknit.solvers.fused.vote import Vote

@@ -104,7 +104,7 @@ def split_support(
     """
     m, rng = len(linkage) + 1, np.random.default_rng(seed)
     order, norms = np.argsort(leaves, kind="stable"), squared_norms(points)
-    members = dict(enumerate(np.split(order, np.cumsum(np.bincount(leaves))[:-1])))
+    members = dict(enumerate(np.split(order, np.cumsum(np.bincount(leaves, minlength=m))[:-1])))
     support, n_splits = np.full(2 * m - 1, np.nan), np.zeros(2 * m - 1, int)
     deepest = [Valley(0, 0)] * (2 * m - 1)
     for node, pair in enumerate(linkage[:, :2].astype(int), m):
