@@ -102,3 +102,19 @@ def test_clusters_without_labels_are_still_novel():
     X, y = make_blobs(1200, 30, centers=20, random_state=0)
     model = vk.FusedClassifier(random_state=0).fit(X, np.where(y < 4, y, -1))
     assert model.novel_[y >= 4].mean() > 0.7
+
+
+def test_subjects_with_one_sample_stand_beside_those_with_many():
+    tables, y, _ = cohort(200, np.where(np.arange(200) % 7, 1, 15))
+    assert (
+        adjusted_rand_score(y, vk.FusedClustering(CLASSES, random_state=0).fit_predict(tables))
+        > 0.9
+    )
+
+
+@pytest.mark.parametrize("n_subjects", [8, 100])
+def test_replicates_among_new_samples_are_no_new_type(n_subjects):
+    (tables, y, _), (new, truth, _) = cohort(300, 1), cohort(n_subjects, 12, seed=1)
+    model = vk.FusedClassifier(random_state=0).fit(tables, y)
+    assert np.mean(model.predict(new) == truth) > 0.85
+    assert np.mean(model.predict([np.repeat(table, 5, axis=0) for table in new]) < 0) < 0.15

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from scipy.spatial import KDTree
 
-from viewknit.neighbors import build_index, nearest_neighbors
+from viewknit.neighbors import Neighbors, build_index, nearest_neighbors
 from viewknit.runtime.threads import thread_count
 from viewknit.solvers.fused.ordinary import Ordinary, chance, sizes_of
 from viewknit.solvers.fused.place import SAME_POINT, Block, Landmarks, Placement, Reader
@@ -19,6 +19,11 @@ from viewknit.views.matrices import squared_norms, unit_rows
 
 # Groups are sought among at most so many new samples; the others follow their nearest.
 GROUP_ROWS = 10_000
+# New samples within this share of the landmarks' squared spacing are replicates.
+REPLICATE_SPACING = 0.2
+# If under the first share are such, they may be one tight new type. Else they are thinned until
+# under the second are.
+MOST_REPLICATES, FEW_REPLICATES = 0.5, 0.05
 # Added to a group's own scatter, of the embedding's total of 1. In few dimensions the scatter is
 # tiny, and any trace of a batch would stand out against it.
 LEAST_SCATTER = 0.3
@@ -60,19 +65,44 @@ def of_new_samples(
     signs = np.column_stack([signs[:, 0] * np.sqrt(cover), signs[:, 1:]])
     if len(rows) > VOTERS and landmarks.space.correction:
         signs = signs - np.median(signs[rows], axis=0).clip(0, NOISIER_BATCH)
-    # Replicates, and samples that share their surroundings, share noise and look shifted together.
-    if len(rows) > VOTERS and not (ordinary.replicates or landmarks.space.surroundings):
+    # Samples that share their surroundings share their noise, and so look shifted together.
+    if len(rows) > VOTERS and not landmarks.space.surroundings:
         tested = np.sort(np.random.default_rng(0).permutation(rows)[:GROUP_ROWS])
-        shifts[tested] = found = _shifts(landmarks, ordinary, placement[tested], cover[tested])
-        if len(others := np.setdiff1d(rows, tested, assume_unique=True)):
-            index = build_index(placement.embedding[tested], len(others))
-            shifts[others] = found[index.query(placement.embedding[others], 1).indices[:, 0]]
+        spacing = placement.edges @ np.exp(ordinary.distances)
+        tested, among = _without_replicates(placement.embedding, spacing, tested)
+        if len(tested) > VOTERS:
+            found = _shifts(landmarks, ordinary, placement[tested], among, cover[tested])
+            shifts[tested] = found
+            if len(others := np.setdiff1d(rows, tested, assume_unique=True)):
+                index = build_index(placement.embedding[tested], len(others))
+                shifts[others] = found[index.query(placement.embedding[others], 1).indices[:, 0]]
     alone = chance(signs.max(axis=1), ordinary.scores)
     return 1 - np.minimum(alone, np.exp(-shifts / ORDINARY_SHIFT))
 
 
+def _without_replicates(
+    points: np.ndarray, spacing: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, Neighbors]:
+    """`rows` without those that lie far nearer to an earlier one than landmarks do to each other.
+
+    Replicates are all off the same way, and are no group. Also gives the neighbours of the rest.
+    """
+    fewest = MOST_REPLICATES
+    while True:
+        among = nearest_neighbors(points[rows], VOTERS)
+        near = among.distances < REPLICATE_SPACING * spacing[rows, None]
+        repeats = (near & (among.indices < np.arange(len(rows))[:, None])).any(axis=1)
+        if repeats.mean() < fewest:
+            return rows, among
+        rows, fewest = rows[~repeats], FEW_REPLICATES
+
+
 def _shifts(
-    landmarks: Landmarks, ordinary: Ordinary, placement: Placement, cover: np.ndarray
+    landmarks: Landmarks,
+    ordinary: Ordinary,
+    placement: Placement,
+    among: Neighbors,
+    cover: np.ndarray,
 ) -> np.ndarray:
     """How unusually far the new samples around each lie from the landmarks, over their scatter.
 
@@ -82,7 +112,7 @@ def _shifts(
     or a little shifted, comes back to itself. `cover` is the weight of each sample's views.
     """
     reference, points = landmarks.embedding, placement.embedding
-    among, back = nearest_neighbors(points, VOTERS), build_index(points, len(reference))
+    back = build_index(points, len(reference))
     average = voting_edges(among, np.ones(len(points), bool), len(points))
     returns = voting_edges(
         back.query(reference, VOTERS), np.ones(len(reference), bool), len(points)

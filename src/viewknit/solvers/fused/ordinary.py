@@ -54,7 +54,6 @@ class Ordinary:
 
     `centres` and `spreads` standardise the signs. `scores` are ordinary samples', in order.
     Many ordinary samples look shifted from few landmarks, by `coarseness` times their spacing.
-    With `replicates`, the ordinary sample is one of a new set.
     """
 
     floor: float
@@ -64,7 +63,6 @@ class Ordinary:
     spreads: np.ndarray
     scores: np.ndarray
     coarseness: float = 0.0
-    replicates: bool = False
 
     def remoteness(self, distance: np.ndarray, edges: sp.csr_array) -> np.ndarray:
         """The first sign, in standard deviations, from a placement's `distance` and `edges`."""
@@ -164,6 +162,8 @@ def fit_ordinary(
     thread_map(as_new, np.flatnonzero(shares[:, : len(tables)].any(axis=0)).tolist())
     found = _nearest_others(embedding, space.embed(space.joined(moved)), probes, sets)
     edges = voting_edges(found, np.ones(len(probes), bool), n)
+    if replicates:
+        distance = _filled(average, probes, found.distances.mean(axis=1, keepdims=True))[:, 0]
     floor = FLOOR * float(distance.mean()) + 1e-12
     logs, usual = np.log(distance + floor).astype(np.float32), usual.astype(np.float32)
     raw = Ordinary(floor, logs, usual, np.zeros(3), np.ones(3), np.zeros(0))
@@ -174,7 +174,7 @@ def fit_ordinary(
         # Landmarks are near those whose surroundings they share, as no new section will be.
         spreads[0] = np.inf
     scores = np.sort(((signs - centres) / spreads).max(axis=1))
-    return Ordinary(floor, logs, usual, centres, spreads, scores, COARSE_ROWS / n, replicates)
+    return Ordinary(floor, logs, usual, centres, spreads, scores, COARSE_ROWS / (sets.max() + 1))
 
 
 def _nearest_others(

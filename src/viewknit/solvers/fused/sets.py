@@ -9,12 +9,14 @@ from viewknit.neighbors import Neighbors
 
 # Squared distances up to this many times the least are about as near.
 AS_NEAR = 1.5
-# Fewer sets than this make no graph of their own.
-FEWEST_SETS = 16
-# With more than this many times their effective number, they are a few clusters and many strays.
-MOST_UNEVEN = 3
 # The step out of a set is this many times a usual one.
 CLEAR_STEP = 5
+# A sample with no such step, and its nearest this many times further than is usual, is alone.
+LONE = 3
+# Fewer sets than this, or effectively fewer than the second, make no graph of their own.
+FEWEST_SETS, FEWEST_EFFECTIVE = 16, 10
+# With more than this many times their effective number, they are a few clusters and many strays.
+MOST_UNEVEN = 5
 
 
 def tight_sets(found: Neighbors, rounding: float) -> np.ndarray | None:
@@ -25,17 +27,19 @@ def tight_sets(found: Neighbors, rounding: float) -> np.ndarray | None:
     have one distribution (Levina and Bickel, 2004). The step out of a tight set is far larger.
     """
     indices, distances = found.indices, found.distances + rounding
-    if len(indices) < 2 * FEWEST_SETS or indices.shape[1] < 2:
+    n, k = indices.shape
+    if n < 2 * FEWEST_SETS or k < 3:
         return None
-    nearest = distances[:, :1]
+    nearest, ratios = distances[:, :1], distances[:, 1:] / distances[:, :-1]
+    steps = np.log(ratios) * np.arange(1, k, dtype=ratios.dtype)
+    clear = (k - 2) * steps > CLEAR_STEP * (steps.sum(axis=1, keepdims=True) - steps)
+    lone = (nearest[:, 0] > LONE * np.median(nearest)) & ~(clear & (ratios > AS_NEAR)).any(axis=1)
     tied = distances <= AS_NEAR * np.minimum(nearest, nearest[indices, 0])
-    tied[:, 0] = True
-    count, sets = connected_components(from_lists(indices, tied * 1.0), directed=False)
-    if not FEWEST_SETS <= count < MOST_UNEVEN * effective_count(sets):
+    tied[:, 0], tied[lone] = True, False
+    sets = connected_components(from_lists(indices, tied * 1.0), directed=False)[1]
+    count, effective = len(np.unique(sets[~lone])), effective_count(sets[~lone])
+    if count < FEWEST_SETS or effective < max(FEWEST_EFFECTIVE, count / MOST_UNEVEN):
         return None
-    steps = np.diff(np.log(distances), axis=1) * np.arange(1, indices.shape[1])
     inside = (sets[indices] == sets[:, None]).cumprod(axis=1).sum(axis=1)
-    out = steps[np.arange(len(steps)), np.minimum(inside, steps.shape[1]) - 1]
-    usual = (steps.sum(axis=1) - out) / max(1, steps.shape[1] - 1)
-    apart = (inside == indices.shape[1]) | (out > CLEAR_STEP * usual)
+    apart = ~lone & ((inside == k) | clear[np.arange(n), np.minimum(inside, k - 1) - 1])
     return sets if apart.mean() > 0.5 else None
