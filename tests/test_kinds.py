@@ -250,3 +250,14 @@ def test_whole_measurements_in_their_own_units_are_no_panel():
     bounded = rng.normal([45, 170, 70, 120, 38], [9, 9, 12, 14, 6], (300, 5))
     table = np.hstack([bounded, rng.lognormal([10, 3, 5, 2], 1, (300, 4))]).round()
     assert detect_kind(table) == "continuous"
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_a_timestamp_makes_no_fixed_total_or_length(signed):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(180, 10)) + 2 * rng.normal(size=(3, 10))[GROUPS] + 20 * (not signed)
+    table = np.column_stack([table, 1.6e9 + rng.integers(30_000_000, size=180)])
+    assert detect_kind(table) == "continuous"
+    assert (
+        vk.metrics.accuracy(GROUPS, vk.FusedClustering(3, random_state=0).fit_predict(table)) > 0.97
+    )

@@ -201,3 +201,29 @@ def test_inspect_shows_what_the_fit_does(tmp_path, capsys):
     assert main(["inspect", str(tmp_path / "a.csv"), "--kind", "a=embedding"]) == 0
     shown = capsys.readouterr().out
     assert "a: embedding (overruled)" in shown and "text that repeats" in shown
+
+
+def answers(rng, telling, idle, n=1500):
+    """A survey of three classes, and the classes."""
+    y = rng.integers(3, size=n)
+    shares = [0.65] * telling + [0] * idle
+    codes = [np.where(rng.random(n) < share, y, rng.integers(3, size=n)) for share in shares]
+    return pd.DataFrame({f"q{at}": np.take(list("abc"), c) for at, c in enumerate(codes)}), y
+
+
+def test_idle_questions_do_not_hide_a_survey_s_classes():
+    survey, y = answers(np.random.default_rng(0), 6, 6)
+    assert vk.metrics.accuracy(y, vk.FusedClustering(3, random_state=0).fit_predict(survey)) > 0.93
+
+
+@pytest.mark.parametrize("drop_first", [False, True])
+@pytest.mark.parametrize("own_view", [False, True])
+def test_dummies_count_as_their_category_does(drop_first, own_view):
+    rng = np.random.default_rng(0)
+    numbers = pd.DataFrame(rng.normal(size=(300, 12)) + 1.5 * rng.normal(size=(3, 12))[GROUPS])
+    idle = pd.DataFrame({name: rng.choice(list("vwxyz"), 300) for name in ("site", "ward")})
+    tables = [numbers.add_prefix("x"), pd.get_dummies(idle, drop_first=drop_first, dtype=int)]
+    model = vk.FusedClustering(random_state=0).fit(
+        tables if own_view else pd.concat(tables, axis=1)
+    )
+    assert vk.metrics.accuracy(GROUPS, model.labels_) > 0.97

@@ -57,6 +57,10 @@ def test_another_scale_is_refused_with_both_ranges(old, new):
         (COUNTS, COUNTS / COUNTS.sum(axis=1, keepdims=True) * 1e4),
         (CLINIC, CLINIC[:1].assign(weight=900)),
         (CLINIC, CLINIC[GROUPS == 2]),
+        (
+            CLINIC.assign(rare=0.5 * (np.arange(180) < 2)),
+            CLINIC.assign(rare=8 * (np.arange(180) < 3)),
+        ),
     ],
 )
 def test_batches_depths_and_single_samples_are_not(old, new):

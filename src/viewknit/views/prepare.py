@@ -10,12 +10,12 @@ from scipy.linalg import null_space
 from viewknit.runtime import InputError, saved
 from viewknit.runtime.threads import thread_map
 from viewknit.views.blocks import spaced_rows
+from viewknit.views.discrete import category_owners
 from viewknit.views.kinds import CATALOG, Description, describe
 from viewknit.views.kinds.evidence import JUDGED_ROWS, STRAY, negative_share
 from viewknit.views.matrices import (
     WIDE,
     dense,
-    is_mostly_zero,
     row_sums,
     squared_norms,
     values_of,
@@ -24,7 +24,6 @@ from viewknit.views.principal import principal_axes
 from viewknit.views.scaling.columns import ColumnScaling, half_ranges, own_units
 from viewknit.views.scaling.curves import Indicators
 from viewknit.views.scaling.mixed import (
-    MOST_CATEGORIES,
     Context,
     MixedScaling,
     NumberScaling,
@@ -39,8 +38,6 @@ COORDINATES = 40
 HALF_RELIABLE_TERMS = 10
 # Rows of zeros are ordinary if chance would give this many. Zeros go together, so it is few.
 CHANCE_ROWS = 0.01
-# Whole numbers with at most this many values are codes, and split the samples as a category does.
-MOST_CODES = 10
 
 Scaling = NumberScaling | MixedScaling
 
@@ -121,26 +118,9 @@ def _reliability(table: Matrix, present: np.ndarray, kind: str, zero_rows: bool)
     return (terms / (terms + HALF_RELIABLE_TERMS) if graded else terms > 0).astype(np.float32)
 
 
-def find_codes(table: Matrix) -> np.ndarray:
-    """A mask of the columns that hold two values, or a few whole numbers."""
-    if is_mostly_zero(table):
-        return np.zeros(table.shape[1], bool)
-    ordered = np.sort(dense(spaced_rows(table, JUDGED_ROWS)).astype(float), axis=0)
-    levels = 1 + (np.diff(ordered, axis=0) > 0).sum(axis=0)
-    whole = ~(ordered > np.floor(ordered)).any(axis=0)
-    # Values that hardly repeat are few only because the rows are.
-    return (levels > 1) & (levels <= np.where(whole, MOST_CODES, 2)) & (5 * levels <= len(ordered))
-
-
 def fit_scaling(table: Matrix, kind: str, about: Description, context: Context) -> Scaling:
     """Learn to scale a table's numbers as `kind`, and its categories by what they share."""
-    owners = about.owners.copy()
-    if kind == "categories" or CATALOG[kind].by_column:
-        coded = (owners < 0) & (
-            True if kind == "categories" else find_codes(table) & (about.bends == 0)
-        )
-        if kind == "categories" or coded.sum() <= MOST_CATEGORIES:
-            owners[coded] = owners.max() + 1 + np.arange(coded.sum())
+    owners = category_owners(table, kind, about)
     numbers, discrete = np.flatnonzero(owners < 0), np.flatnonzero(owners >= 0)
     values = table[:, numbers] if len(discrete) else table
     if not CATALOG[kind].signed and negative_share(values) > STRAY:

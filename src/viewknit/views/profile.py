@@ -127,7 +127,9 @@ class Profile:
         wider = (few or uncentred) | (spreads > TABLE_FACTOR * self.spreads)
         narrower = few | ((spreads > 0) & (TABLE_FACTOR * spreads < self.spreads))
         larger = (size > factor * high) & (size > high + BATCH_SHIFT * self.spreads) & wider
-        return larger & (self.spreads > 0), (factor * size < low) & narrower
+        # A few values, as in a column that is nearly always 0, show no scale.
+        enough = few | (np.count_nonzero(sizes.filled(0), axis=0) >= FEWEST_ROWS)
+        return larger & (self.spreads > 0) & enough, (factor * size < low) & narrower & enough
 
 
 def _by_column(kind: str, rows: Matrix) -> bool:

@@ -6,8 +6,8 @@ import numpy as np
 
 from viewknit.views.blocks import take_rows
 from viewknit.views.container import Views
+from viewknit.views.discrete import find_codes
 from viewknit.views.matrices import WIDE, dense
-from viewknit.views.prepare import find_codes
 
 # Clusters repeat a column if their adjusted Rand index with its levels is at least this.
 SAME_PARTITION = 0.95

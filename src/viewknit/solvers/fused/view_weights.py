@@ -21,6 +21,7 @@ from viewknit.solvers.fused.tables import (
 )
 from viewknit.solvers.landmarks import VOTERS, choose_landmarks
 from viewknit.views import Matrix
+from viewknit.views.discrete import category_owners
 from viewknit.views.matrices import with_values
 from viewknit.views.prepare import fit_preparation
 from viewknit.views.schema import Samples
@@ -98,7 +99,7 @@ def unseen_likeness(graph: sp.csr_array, rng: np.random.Generator) -> tuple[floa
 
 def scrambled(table: Matrix, owners: np.ndarray, rng: np.random.Generator) -> Matrix:
     """The same values with no structure: each column is shuffled, and each category as a whole."""
-    n, categories = table.shape[0], np.unique(owners[owners >= 0])
+    n, categories = table.shape[0], np.flatnonzero(np.bincount(owners[owners >= 0]) > 1)
     if not sp.issparse(table):
         shuffled = rng.permuted(table, axis=0)
         for category in categories:
@@ -236,7 +237,8 @@ class Weighing:
             return likeness(neighbor_graph(view.points, VOTERS, view.varied), np.arange(n), view)
 
         real, error = own_likeness(table)
-        return real - own_likeness(scrambled(table, about.owners, self.rng))[0], error
+        owners = category_owners(table, kind, about)
+        return real - own_likeness(scrambled(table, owners, self.rng))[0], error
 
     def _copies(self) -> tuple[np.ndarray, np.ndarray]:
         """How far each pair of views are copies, and a mask of those that repeat no earlier one.

@@ -6,7 +6,7 @@ import numpy as np
 
 from viewknit.views.kinds.catalog import CATALOG
 from viewknit.views.kinds.evidence import LARGEST_LOG, TIED, Evidence
-from viewknit.views.matrices import WIDE, is_mostly_zero, squared_norms
+from viewknit.views.matrices import WIDE, is_mostly_zero
 from viewknit.views.scaling.curves import Arcsinh
 from viewknit.views.scaling.spreads import unit_spreads
 
@@ -17,8 +17,8 @@ PANEL, ASSAY, WIDEST_PANEL = 8, 50, 400
 BINS, PEAKS = 20, 10_000
 # Columns whose spreads or means differ by more than this are in other units, or of other orders.
 UNIT_RATIO = 10
-# Totals that vary by less than this share were fixed, and by more, left as they came.
-FIXED_TOTAL, FREE_TOTAL = 0.01, 0.1
+# Totals that vary by more than this share were left as they came.
+FREE_TOTAL = 0.1
 # The greatest value over the median: counts have a tail, and amounts span orders of magnitude.
 TAIL, ORDERS_APART = 4, 50
 # The most of a table that documents, chromatin and single cells fill, and the least that panels do.
@@ -132,7 +132,7 @@ def _abundances(values: Evidence) -> Choice | None:
     if values.least > (SMALL_COUNT if gapped else LARGE_COUNT):
         return Choice("abundances", "large amounts, with no small values between them and 0")
     counted = values.whole or (values.has_zeros and round(values.unit or 0) == 1)
-    histogram = values.width <= WIDEST_PANEL and values.total_spread < FIXED_TOTAL
+    histogram = values.width <= WIDEST_PANEL and values.has_fixed_sum(1)
     if counted or histogram or values.variance_power(NEARLY_ALL) < AMOUNT_POWER:
         return None
     return Choice("abundances", "amounts over orders of magnitude, whose spread follows their mean")
@@ -222,7 +222,7 @@ def _non_negative(values: Evidence) -> Choice:
         return Choice("intensities", "sparse, non-negative values")
     if (table := values.columns).shape[1] < PANEL / 2:
         return Choice("continuous", "a few numbers")
-    if values.total_spread < FIXED_TOTAL:
+    if values.has_fixed_sum(1):
         return Choice("intensities", "parts of a fixed total")
     if found := _cytometry(values):
         return found
@@ -246,10 +246,9 @@ def _signed(values: Evidence) -> Choice:
     centred = np.mean(np.abs(table.mean(axis=0)) < spreads / 2) > NEARLY_ALL
     # Five columns can be in order by chance.
     ranked = d > 5 and np.corrcoef(np.argsort(np.argsort(-spreads)), np.arange(d))[0, 1] > RANKED
-    if centred and ranked:
+    if centred and ranked and spreads.max() < UNIT_RATIO**2 * np.sort(spreads)[-2]:
         return Choice("embedding", "centred columns, widest first")
-    lengths = np.sqrt(squared_norms(values.rows.astype(float)))
-    if d >= PANEL and lengths.std() < FIXED_TOTAL * lengths.mean():
+    if d >= PANEL and values.has_fixed_sum(2):
         return Choice("embedding", "signed rows of one length")
     if _in_one_unit(spreads):
         return Choice("normalised", "signed columns in one unit")

@@ -20,6 +20,8 @@ DENSE_COLUMNS = 200
 STRAY = 0.002
 # Where this share of the values repeats their row's least, that is one count.
 TIED = 0.2
+# Totals that vary by less than this share were fixed.
+FIXED_TOTAL = 0.01
 # No logarithm of a count or an intensity exceeds this, even to the base 2.
 LARGEST_LOG = 40
 # The greatest of a table's logarithms is above the first, and under the second times their median.
@@ -96,6 +98,19 @@ class Evidence:
     def total_spread(self) -> float:
         """The coefficient of variation of the rows' totals."""
         return float(self.totals.std() / self.totals.mean())
+
+    def has_fixed_sum(self, power: int) -> bool:
+        """Whether the rows' sums of this power of their values were made equal.
+
+        One large column that hardly varies, such as a year, makes them nearly so too. But there no
+        column makes up for another, and the sums vary as much as their parts.
+        """
+        parts = with_values(self.rows, np.nan_to_num(values_of(self.rows).astype(float)) ** power)
+        sums = parts.sum(axis=1)
+        parts, sums = parts if sums.all() else parts[np.flatnonzero(sums)], sums[sums != 0]
+        if not sums.std() < power * FIXED_TOTAL * sums.mean():
+            return False
+        return bool(2 * sums.var() < ((parts * parts).mean(axis=0) - parts.mean(axis=0) ** 2).sum())
 
     @cached_property
     def whole(self) -> bool:

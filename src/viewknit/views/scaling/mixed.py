@@ -16,7 +16,7 @@ from scipy.special import entr
 from viewknit.runtime import saved
 from viewknit.runtime.threads import thread_map
 from viewknit.views.blocks import spaced_rows
-from viewknit.views.matrices import dense, side_by_side
+from viewknit.views.matrices import dense, first_copies, side_by_side
 from viewknit.views.principal import principal_axes
 from viewknit.views.scaling.columns import ColumnScaling
 from viewknit.views.scaling.counts import GeneScaling, TermScaling
@@ -34,8 +34,9 @@ MOST_CATEGORIES = 60
 MOST_INDICATORS = 400
 # Two levels lie at most as far apart as those of plain indicators at ±1.
 WIDEST = 8**0.5
-# In a table of nothing but categories, samples that differ must stay distinct.
-LEAST_WEIGHT = 0.01
+# In a table of nothing but categories, idle ones keep samples distinct if the others tell fewer
+# patterns apart than this. Beyond that they would only turn each pattern into an island.
+LEAST_WEIGHT, FEWEST_PATTERNS = 0.01, 16
 # Groups in the numbers are sought on this many rows and axes, and are clear at this gain per row.
 GROUPING_ROWS, GROUPING_AXES, CLEAR_GROUPS = 500, 5, 0.05
 
@@ -98,7 +99,13 @@ def category_loadings(
     )
     if structure < FULL_SHARE:
         structure = max(structure, _grouped_share(own))
-    plain = max(1 - structure / FULL_SHARE, LEAST_WEIGHT if numbers is None else 0)
+    plain = max(1 - structure / FULL_SHARE, 0)
+    if numbers is None:
+        telling = [
+            category for category, (_, share) in zip(categories, shared, strict=True) if share
+        ]
+        if not telling or len(first_copies(telling)[0]) < FEWEST_PATTERNS:
+            plain = max(plain, LEAST_WEIGHT)
     parts = []
     for group, (placed, share) in zip(groups, shared, strict=True):
         weight = max(plain, _label_weight(discrete[:, group], context.labels))
