@@ -227,3 +227,30 @@ def test_dummies_count_as_their_category_does(drop_first, own_view):
         tables if own_view else pd.concat(tables, axis=1)
     )
     assert vk.metrics.accuracy(GROUPS, model.labels_) > 0.97
+
+
+@pytest.mark.parametrize("towns", [4, 12])
+def test_a_category_written_twice_does_not_vouch_for_itself(towns):
+    rng = np.random.default_rng(0)
+    numbers = pd.DataFrame(rng.normal(size=(300, 12)) + 1.5 * rng.normal(size=(3, 12))[GROUPS])
+    town = rng.integers(towns, size=300)
+    frame = numbers.add_prefix("x").assign(
+        town=[f"t{at}" for at in town], land=np.take(list("abcd"), town % 4)
+    )
+    assert vk.metrics.accuracy(GROUPS, vk.FusedClustering(random_state=0).fit_predict(frame)) > 0.97
+
+
+def test_measurements_beside_many_flags_are_no_counts():
+    rng = np.random.default_rng(0)
+    sizes = np.exp(0.2 * rng.normal(size=(300, 20)) + 0.3 * rng.normal(size=(3, 20))[GROUPS])
+    table = np.column_stack([sizes * np.logspace(-2, 3, 20), rng.random((300, 60)) < 0.05])
+    model = vk.FusedClustering(3, random_state=0).fit(table)
+    assert model.kinds_ == {"view0": "continuous"}
+    assert vk.metrics.accuracy(GROUPS, model.labels_) > 0.97
+
+
+def test_a_narrow_table_with_groups_outweighs_one_idle_column():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(300, 5)) + 4 * rng.normal(size=(3, 5))[GROUPS]
+    model = vk.FusedClustering(3, random_state=0).fit([table, rng.uniform(20, 80, (300, 1))])
+    assert vk.metrics.accuracy(GROUPS, model.labels_) > 0.97

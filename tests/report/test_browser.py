@@ -11,6 +11,7 @@ import pytest
 import viewknit as vk
 from tests.samples import blobs, few_labels
 from viewknit.cli import main
+from viewknit.report.page.markers import FEWEST_SAMPLES
 
 Keys = pytest.importorskip("selenium.webdriver").Keys
 MARKUP = '=</script><b class="user">&lt;%{x}$a$'
@@ -126,6 +127,8 @@ def test_the_level_control_changes_the_map_and_every_table(page, study, three):
         expected = vk.tables.features(model, views, against=against, k=5).sort_values(
             "cluster", kind="stable"
         )
+        # The page gives no means of a handful of samples.
+        expected = expected[np.bincount(model.cut(5))[expected["cluster"]] >= FEWEST_SAMPLES]
         assert page.table(name)["feature"].tolist() == expected["feature"].tolist()
         np.testing.assert_allclose(page.table(name)["effect"], expected["effect"], 1e-4)
     dot = page.table("dot plot rna k5").iloc[0]

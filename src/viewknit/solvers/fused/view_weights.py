@@ -234,7 +234,10 @@ class Weighing:
             how = replace(fit_preparation(table, everyone, kind, about=about), noise=0.0)
             view = prepared(how, table, everyone)
             view = on_sphere(table_sphere(how, view.points[view.present]), view)
-            return likeness(neighbor_graph(view.points, VOTERS, view.varied), np.arange(n), view)
+            around = transitions(neighbor_graph(view.points, VOTERS, view.varied)) @ view.points
+            # Less each row's own length, which in a narrow table would make up most of the error.
+            steps = np.einsum("ij,ij->i", view.points, around - view.points)
+            return _mean_and_error(steps[view.varied])
 
         real, error = own_likeness(table)
         owners = category_owners(table, kind, about)

@@ -61,7 +61,17 @@ def choose_kind(values: Evidence, declared: Choice | None = None) -> Choice:
         return Choice(found.kind, declared.reason + stage)
     if values.signed or not values.positive.nnz:
         return _signed(values)
-    rules = (_marks, _logged_abundances, _logs, _abundances, _peaks, _words, _reads, _shares)
+    rules = (
+        _marks,
+        _beside_marks,
+        _logged_abundances,
+        _logs,
+        _abundances,
+        _peaks,
+        _words,
+        _reads,
+        _shares,
+    )
     return next(filter(None, (rule(values) for rule in rules)), None) or _non_negative(values)
 
 
@@ -103,6 +113,18 @@ def _marks(values: Evidence) -> Choice | None:
     if values.width <= WIDE:
         return Choice("categories", "columns of yes and no")
     return _peaks(values) or Choice("words", "many columns of yes and no")
+
+
+def _beside_marks(values: Evidence) -> Choice | None:
+    """Measurements with dummies or flags, which would pass for the rare genes of an assay."""
+    table = values.positive
+    if values.width < ASSAY:
+        return None
+    numbers = np.bincount(table.indices, table.data != 1, values.width) > 0
+    few = 0 < numbers.sum() < min(ASSAY, 2 * np.count_nonzero(values.seen[~numbers]))
+    if few and np.median(values.seen[numbers]) > NEARLY_ALL:
+        return Choice("continuous", "a few numbers beside columns of yes and no")
+    return None
 
 
 def _logged_abundances(values: Evidence) -> Choice | None:

@@ -26,6 +26,8 @@ from viewknit.views.table import Matrix
 SHARING_ROWS, SHARING_AXES = 5000, 20
 # A category that shares this much of its variance, a correlation of 0.5, counts in full.
 FULL_SHARE = 0.25
+# One category fixes another if it accounts for this much of its variance.
+FIXED = 0.95
 # Standard errors by which a correlation must exceed the largest that chance gives.
 MARGIN = 1.5
 # Among more categories than this no single one can decide, and all count in full.
@@ -86,8 +88,10 @@ def category_loadings(
     pooled_from = np.repeat(np.arange(-1, len(groups)), [c.shape[1] for c in (own, *commonest)])
     covariance = pool.T @ pool
 
+    nested = _nested(covariance, pooled_from)
+
     def with_the_rest(at: int) -> tuple[np.ndarray, float]:
-        rest = pooled_from != at
+        rest = ~np.isin(pooled_from, np.flatnonzero(nested[at]))
         axes = np.linalg.eigh(covariance[np.ix_(rest, rest)])[1][:, -SHARING_AXES:]
         return _shared(categories[at], np.hstack([pool[:, rest] @ axes, *others]))
 
@@ -116,6 +120,22 @@ def category_loadings(
             parts.append(sp.hstack([sp.csr_array(placed * (1 - weight)), *whole]))
     loadings = sp.block_diag(parts, format="csr")[np.argsort(np.concatenate(groups))]
     return sp.csr_array(loadings * unit, dtype=np.float32)
+
+
+def _nested(covariance: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """For each pair of categories, whether one fixes the other, as a town does its country.
+
+    What such a pair shares is one fact, written twice. Columns of owner -1 are no category's.
+    """
+    members = np.arange(owners.max() + 1)[:, None] == owners
+    fixes = np.eye(len(members), dtype=bool)
+    for at, own in enumerate(members):
+        links = covariance[own]
+        slopes = np.linalg.lstsq(links[:, own], links, 1e-6)[0]
+        fixes[at] |= members @ (links * slopes).sum(axis=0) > FIXED * (
+            members @ covariance.diagonal()
+        )
+    return fixes | fixes.T
 
 
 def _reduced(numbers: Matrix | None, n: int) -> tuple[np.ndarray, float]:
