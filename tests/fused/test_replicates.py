@@ -84,6 +84,12 @@ def test_a_few_labelled_subjects_label_the_others(n_landmarks):
     assert np.mean(model.predict(tables) == model.transduction_) > 0.99
 
 
+def test_training_replicates_are_predicted_as_they_were_labelled():
+    tables, y, subjects = cohort(80, 4, gap=0.4)
+    model = vk.FusedClassifier(random_state=0).fit(tables, np.where(subjects < 40, y, -1))
+    assert np.array_equal(model.predict(tables), model.transduction_)
+
+
 def test_a_subject_with_wrong_labels_is_doubted():
     tables, y, subjects = cohort(80, 6)
     model = vk.FusedClassifier(random_state=0).fit(tables, np.where(subjects == 0, 1, y))

@@ -77,6 +77,7 @@ def label(
     placement, landmarks, given = fusion.placement, fusion.landmarks, codes >= 0
     if not placement.placed[given].any():
         raise InputError("every labelled sample is empty: it has only zeros, and no edge")
+    tally = sp.csr_array(indicators(placement.twin, len(landmarks.rows)).T @ indicators(codes))
     sets = fusion.sets if has_labelled_replicates(fusion, codes) else None
     if sets is None or not share_labels(fusion, sets, codes):
         found = _label(fusion, codes, seed, samples, used)
@@ -85,10 +86,12 @@ def label(
         vote, lacking = found.labelling.vote, np.asarray(found.labelling.novelty)
         vote = replace(vote, shares=vote.shares[sets])
         found = found._replace(labelling=replace(found.labelling, vote=vote, novelty=lacking[sets]))
+        # The rules were read at the centres, and might answer otherwise at a member itself.
+        answers = found.probabilities[landmarks.rows] * (tally.sum(axis=1) == 0)[:, None]
+        tally = tally + sp.csr_array(answers)
     unusual = found.novelty
     if landmarks.ordinary:
         unusual = unusual.clip(unlabelled.of_lone_samples(landmarks.ordinary, placement, given))
-    tally = sp.csr_array(indicators(placement.twin, len(landmarks.rows)).T @ indicators(codes))
     return found._replace(labelling=replace(found.labelling, given=tally), novelty=unusual)
 
 

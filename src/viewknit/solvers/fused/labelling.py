@@ -23,8 +23,8 @@ class Labelling:
     """log p = exponent · log(the vote's shares) + the `rules`' scores + the networks' `messages`.
 
     The shares are zero where no label reaches. `messages` has, for each network that counts, a
-    row for each training sample. For each landmark, `given` counts its copies' labels, and
-    `novelty` says how surely its group lacks labels.
+    row for each training sample. For each landmark, `given` counts its copies' labels, or holds
+    a replicate's probabilities, and `novelty` says how surely its group lacks labels.
     """
 
     vote: Vote

@@ -64,11 +64,8 @@ def fuse_sets(
     embedding = space.embed(space.joined(views))
     networks = [members @ graph[rows][:, rows] @ members.T for graph in fusion.networks]
     joint = neighbor_graph(embedding, k, sharpness=space.sphere.sharpness)
-    return (
-        views,
-        embedding,
-        fuse_graphs(space, joint, views, networks, space.shares(views), k, seed, {}),
-    )
+    graphs = fuse_graphs(space, joint, views, networks, space.shares(views), k, seed, {})
+    return views, embedding, graphs
 
 
 def collapsed(fusion: Fusion, sets: np.ndarray, seed: int) -> Fusion:
@@ -82,8 +79,6 @@ def collapsed(fusion: Fusion, sets: np.ndarray, seed: int) -> Fusion:
     if others.any():
         twin[others] = edges[others].argmax(axis=1)
     centres = Landmarks(landmarks.space, rows, embedding, [view.points for view in views])
-    placement, reliabilities = (
-        replace(placement, edges=edges, twin=twin),
-        [v.reliability for v in views],
-    )
+    placement = replace(placement, edges=edges, twin=twin)
+    reliabilities = [view.reliability for view in views]
     return Fusion(centres, reliabilities, graphs, placement, fusion.networks, fusion.agreement)
