@@ -85,8 +85,8 @@ def test_a_few_labelled_subjects_label_the_others(n_landmarks):
 
 
 def test_training_replicates_are_predicted_as_they_were_labelled():
-    tables, y, subjects = cohort(80, 4, gap=0.4)
-    model = vk.FusedClassifier(random_state=0).fit(tables, np.where(subjects < 40, y, -1))
+    tables, y, subjects = cohort(160, 4, gap=0.3)
+    model = vk.FusedClassifier(random_state=0).fit(tables, np.where(subjects < 100, y, -1))
     assert np.array_equal(model.predict(tables), model.transduction_)
 
 
