@@ -126,7 +126,7 @@ def fit_ordinary(
     distance: np.ndarray,
     tables: Sequence[Matrix],
     rows: np.ndarray,
-    sets: np.ndarray | None = None,
+    sets: np.ndarray | None,
 ) -> Ordinary:
     """Score some landmarks as if they were new.
 
@@ -137,7 +137,7 @@ def fit_ordinary(
         The landmarks' coordinates, their graph, and their mean squared distance to neighbours.
     tables : sequence of matrices
         The tables of all samples, of which the landmarks are `rows`.
-    sets : ndarray of shape (n_landmarks,), optional
+    sets : ndarray of shape (n_landmarks,) or None
         Each landmark's set of replicates, all of which count as new with it.
     """
     n, replicates = len(rows), sets is not None

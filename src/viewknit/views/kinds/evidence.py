@@ -107,7 +107,8 @@ class Evidence:
         """
         parts = with_values(self.rows, np.nan_to_num(values_of(self.rows).astype(float)) ** power)
         sums = parts.sum(axis=1)
-        parts, sums = parts if sums.all() else parts[np.flatnonzero(sums)], sums[sums != 0]
+        if not sums.all():
+            parts, sums = parts[np.flatnonzero(sums)], sums[sums != 0]
         if not sums.std() < power * FIXED_TOTAL * sums.mean():
             return False
         return bool(2 * sums.var() < ((parts * parts).mean(axis=0) - parts.mean(axis=0) ** 2).sum())

@@ -128,13 +128,11 @@ def _nested(covariance: np.ndarray, owners: np.ndarray) -> np.ndarray:
     What such a pair shares is one fact, written twice. Columns of owner -1 are no category's.
     """
     members = np.arange(owners.max() + 1)[:, None] == owners
-    fixes = np.eye(len(members), dtype=bool)
+    fixes, variances = np.eye(len(members), dtype=bool), members @ covariance.diagonal()
     for at, own in enumerate(members):
         links = covariance[own]
         slopes = np.linalg.lstsq(links[:, own], links, 1e-6)[0]
-        fixes[at] |= members @ (links * slopes).sum(axis=0) > FIXED * (
-            members @ covariance.diagonal()
-        )
+        fixes[at] |= members @ (links * slopes).sum(axis=0) > FIXED * variances
     return fixes | fixes.T
 
 
