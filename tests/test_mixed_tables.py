@@ -216,6 +216,14 @@ def test_idle_questions_do_not_hide_a_survey_s_classes():
     assert vk.metrics.accuracy(y, vk.FusedClustering(3, random_state=0).fit_predict(survey)) > 0.93
 
 
+def test_idle_questions_make_no_further_clusters_unless_given_a_weight():
+    survey, _ = answers(np.random.default_rng(0), 3, 6)
+    with pytest.raises(vk.InputError, match=r"only 27 of the 1500 samples .* columns that count"):
+        vk.FusedClustering(40).fit(survey)
+    model = vk.FusedClustering(40, view_weights=[0.9, 0.1], random_state=0)
+    assert len(set(model.fit_predict([survey.iloc[:, :3], survey.iloc[:, 3:]]))) == 40
+
+
 @pytest.mark.parametrize("drop_first", [False, True])
 @pytest.mark.parametrize("own_view", [False, True])
 def test_dummies_count_as_their_category_does(drop_first, own_view):

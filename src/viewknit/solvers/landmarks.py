@@ -31,10 +31,13 @@ def choose_landmarks(
     return np.unique(np.concatenate(chosen))
 
 
-def distinct_rows(tables: list[Matrix], k: int, least: int = 1) -> tuple[np.ndarray, np.ndarray]:
+def distinct_rows(
+    tables: list[Matrix], k: int, least: int = 1, n_samples: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The rows to solve for, and the one among them that stands for each row.
 
     Copies are collapsed only if they are so many that they would crowd out k neighbours.
+    `n_samples` is how many the rows stand for, if that is more.
 
     Raises
     ------
@@ -44,8 +47,8 @@ def distinct_rows(tables: list[Matrix], k: int, least: int = 1) -> tuple[np.ndar
     distinct, sets = first_copies(tables)
     if len(distinct) < least:
         raise InputError(
-            f"{least} clusters were asked for, "
-            f"but only {len(distinct)} of the {len(sets)} samples can be told apart"
+            f"{least} clusters were asked for, but only {len(distinct)} of the "
+            f"{n_samples or len(sets)} samples can be told apart by the columns that count"
         )
     if np.bincount(sets).max() <= k // 4:
         return np.arange(len(sets)), np.arange(len(sets))

@@ -89,7 +89,7 @@ class Survey:
     @classmethod
     def of(cls, fusion: Fusion, n_clusters: int | None, seed: int) -> "Survey":
         graphs, embedding = fusion.graphs, fusion.landmarks.embedding
-        distinct_rows([embedding.round(4)], graphs.k, n_clusters or 1)
+        distinct_rows([embedding.round(4)], graphs.k, n_clusters or 1, len(fusion))
         # A landmark that stands for many equal rows, as in a table of categories, weighs as many.
         copies = np.bincount(fusion.placement.twin + 1)[1:].astype(np.float32)
         joint, fused = (scaled(graph, copies, copies) for graph in (graphs.joint, graphs.fused))
